@@ -1,0 +1,1 @@
+"""Bounds: logical credal networks and partly identified effects."""

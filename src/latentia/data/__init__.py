@@ -1,0 +1,1 @@
+"""A typed, audited table, and the ways to get one."""

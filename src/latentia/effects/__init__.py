@@ -1,0 +1,1 @@
+"""From a question about an effect to an estimate and a verdict."""

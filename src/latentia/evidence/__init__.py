@@ -1,0 +1,1 @@
+"""What data say about a graph: independence tests, scores and model checking."""

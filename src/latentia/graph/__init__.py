@@ -1,0 +1,1 @@
+"""Causal graphs and what follows from their structure alone."""

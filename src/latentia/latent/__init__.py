@@ -1,0 +1,1 @@
+"""Searches for a graph that names its hidden nodes."""

@@ -1,0 +1,1 @@
+"""Causal models: a kernel per node, fitted, queried and simulated."""

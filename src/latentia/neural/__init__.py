@@ -1,0 +1,1 @@
+"""Neural kernels and the neural understudy."""

@@ -1,0 +1,1 @@
+"""What every package needs: errors, progress, results, files and the executor."""

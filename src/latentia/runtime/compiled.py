@@ -1,0 +1,28 @@
+"""The one place that says how hot loops are compiled."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+from numba import njit
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Sums may be reordered, so that loops vectorise; NaN keeps its meaning, as it marks missing cells.
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+    "no_cfunc_wrapper": True,
+}
+
+
+def compiled(function: Function) -> Function:
+    """Compile with Numba, free of the GIL, and cached on disk where a folder is writable.
+
+    The cache misses edits to a function called from another file, so compiled functions that
+    call each other live in one file.
+    """
+    try:
+        return cast(Function, njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # A read-only install with no writable home.
+        return cast(Function, njit(**_OPTIONS)(function))

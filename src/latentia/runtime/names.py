@@ -1,0 +1,15 @@
+"""Names of columns and nodes. They are text; an integer stands for its digits."""
+
+from collections.abc import Iterable
+
+Name = str | int
+Names = Name | Iterable[Name]
+
+
+def as_names(names: Names | None) -> tuple[str, ...]:
+    """One name, several or none, as a tuple of text."""
+    if names is None:
+        return ()
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        return (str(names),)
+    return tuple(str(name) for name in names)

@@ -1,0 +1,26 @@
+"""Small pieces of English that results and errors share."""
+
+from collections.abc import Iterable
+from math import floor, isfinite, log10
+
+
+def listed(names: Iterable[object], *, most: int = 12, last: str = "and") -> str:
+    """Names as in a sentence: "a, b and c", or "nothing"."""
+    words = [str(name) for name in names]
+    if len(words) > most:
+        words = [*words[:most], f"{len(words) - most:,} more"]
+    if len(words) <= 1:
+        return words[0] if words else "nothing"
+    return f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    """A count with its noun: "1 row", "2,000 rows"."""
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def figure(value: float, digits: int = 3) -> str:
+    """A number to `digits` significant digits, with an exponent only where it is extreme."""
+    if value == 0 or not isfinite(value) or not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"

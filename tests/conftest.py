@@ -1,0 +1,40 @@
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+# Tests run side by side, and BLAS threads would only compete with each other.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """The folder of public data with known answers; tests that need it skip without it."""
+    folder = os.environ.get("LATENTIA_REFERENCE_DATA")
+    if not folder or not Path(folder).is_dir():
+        pytest.skip("LATENTIA_REFERENCE_DATA is not set")
+    return Path(folder)
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """Runs `latentia ...` in this process."""
+    from latentia.cli.app import main
+
+    def run(*arguments):
+        monkeypatch.setattr(sys, "argv", ["latentia", *map(str, arguments)])
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stop:
+            main()
+        return Outcome(stop.value.code or 0, *capsys.readouterr())
+
+    return run
