@@ -66,7 +66,7 @@ class IndependenceTest(ABC):
 
     name: str
     names: tuple[str, ...]
-    # Rough seconds for one set. It sizes the pieces of work, so that Ctrl-C and progress are prompt.
+    # Rough seconds for one set. It sizes the pieces of work, which keeps Ctrl-C prompt.
     cost: float = 1e-4
     # An exact test never errs, so searches may trust every mark and skip their safeguards.
     exact: bool = False

@@ -291,6 +291,9 @@ class Graph(Result):
             ]
         )
 
+    def as_code(self) -> str:
+        return f"lt.{self!r}"
+
     def __repr__(self) -> str:
         partial = ", partial=True" if self.partial else ""
         return f"Graph.parse({str(self)!r}, kind={self.kind!r}{partial})"

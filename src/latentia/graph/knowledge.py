@@ -105,6 +105,10 @@ class Knowledge(Result):
         cycle = directed_cycle(links) or []
         return [steps[step] for step in pairwise(cycle + cycle[:1])]
 
+    def as_code(self) -> str:
+        stated = (f"{name}={value!r}" for name, value in self.to_dict().items() if value)
+        return f"lt.Knowledge({', '.join(stated)})"
+
     def __str__(self) -> str:
         lines = [f"Tier {number}: {listed(tier)}" for number, tier in enumerate(self.tiers, 1)]
         for title, pairs in (("Required", self.required), ("Forbidden", self.forbidden)):

@@ -1,4 +1,4 @@
-"""The one reachability search. Ancestry and separation differ only in the rule that they give it."""
+"""The one reachability search. Ancestry and separation differ only in the rule."""
 
 from collections.abc import Callable, Collection, Iterable
 
@@ -32,12 +32,12 @@ def descendants(links: Links, nodes: Iterable[int]) -> set[int]:
 
 
 def possible_ancestors(links: Links, nodes: Iterable[int]) -> set[int]:
-    """The nodes with a path to `nodes` on which no arrowhead points back. Too wide in an MPDAG."""
+    """The nodes with a path to `nodes` on which no arrowhead points back. Not for an MPDAG."""
     return reach(links, nodes, lambda node, arrival, near, far: far != ARROW)
 
 
 def possible_descendants(links: Links, nodes: Iterable[int]) -> set[int]:
-    """The nodes with a path from `nodes` on which no arrowhead points back. Too wide in an MPDAG."""
+    """The nodes with a path from `nodes` on which no arrowhead points back. Not for an MPDAG."""
     return reach(links, nodes, lambda node, arrival, near, far: near != ARROW)
 
 
