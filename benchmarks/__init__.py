@@ -1,0 +1,1 @@
+"""Measurements of speed and accuracy. Run them with `python -m benchmarks`."""
