@@ -1,0 +1,106 @@
+"""Columns as the numbers that moment-based methods work on."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.data.table import Table
+
+Floats = NDArray[np.float64]
+
+CURVE_TERMS = 4
+
+
+@dataclass(frozen=True)
+class Design:
+    """Variable v owns the columns `starts[v]:starts[v + 1]` of `matrix`; NaN marks its gaps."""
+
+    matrix: Floats
+    starts: NDArray[np.int32]
+
+
+def design_of(table: Table, curved: bool = False) -> Design:
+    """A column for each continuous variable, and indicators for all but one level of the others.
+
+    If `curved`, each continuous column is followed by polynomials of its ranks.
+    """
+    if not curved and not any(table.levels):
+        return Design(table.values, np.arange(len(table.names) + 1, dtype=np.int32))
+    columns = np.ascontiguousarray(table.values.T)
+    blocks = [
+        _indicators(column, len(levels)) if levels else _curve(column) if curved else column[None]
+        for column, levels in zip(columns, table.levels, strict=True)
+    ]
+    starts = np.cumsum([0, *map(len, blocks)], dtype=np.int32)
+    matrix = np.concatenate(blocks, dtype=np.float64)
+    for v in np.flatnonzero(table.missing):
+        matrix[starts[v] : starts[v + 1], np.isnan(columns[v])] = np.nan
+    return Design(matrix.T, starts)
+
+
+def _indicators(column: Floats, levels: int) -> NDArray[np.bool_]:
+    block = column == np.arange(levels)[:, None]
+    block = block[block.any(axis=1)]
+    return block[1:] if len(block) > 1 else np.zeros((1, len(column)), bool)
+
+
+def _curve(column: Floats) -> Floats:
+    terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS).T
+    terms[0] = column
+    return terms
+
+
+def quantiles(column: Floats) -> Floats:
+    """Mid-ranks over (n + 1), among the filled cells."""
+    filled = ~np.isnan(column)
+    _, inverse, counts = np.unique(column[filled], return_inverse=True, return_counts=True)
+    result = np.full(len(column), np.nan)
+    result[filled] = (np.cumsum(counts) - (counts - 1) / 2)[inverse] / (len(inverse) + 1)
+    return result
+
+
+def normal_scores(column: Floats) -> Floats:
+    """The standard normal values that have the column's ranks."""
+    from scipy.special import ndtri
+
+    return ndtri(quantiles(column))
+
+
+def with_normal_scores(table: Table) -> Table:
+    """The table with each continuous column replaced by its normal scores."""
+    values = np.array(table.values, order="F")
+    for v, levels in enumerate(table.levels):
+        if not levels:
+            values[:, v] = normal_scores(values[:, v])
+    return replace(table, values=values)
+
+
+def as_continuous(table: Table) -> Table:
+    """The table with each discrete column read as its numbers."""
+    if not any(table.levels):
+        return table
+    return replace(
+        table,
+        types=("continuous",) * len(table.names),
+        levels=((),) * len(table.names),
+        values=np.stack([table.numbers(name) for name in table.names]).T,
+    )
+
+
+def standardised(matrix: Floats) -> Floats:
+    """Columns of mean 0 and variance 1 over their filled cells. A constant one becomes 0."""
+    centred = matrix - np.nanmean(matrix, axis=0)
+    largest = np.fmax(np.nanmax(centred, axis=0), -np.nanmin(centred, axis=0))
+    centred /= np.where(largest > 0, largest, 1.0)
+    spread = np.nanstd(centred, axis=0)
+    centred /= np.where(spread > 0, spread, np.inf)
+    return centred
+
+
+def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:
+    """Each row of flags as a bit set."""
+    words = np.zeros((len(flags), -(-flags.shape[1] // 64)), np.uint64)
+    octets = np.packbits(flags, axis=1)
+    words.view(np.uint8)[:, : octets.shape[1]] = octets
+    return words

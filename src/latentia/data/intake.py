@@ -1,0 +1,104 @@
+"""The one door through which users' data come in."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from latentia.data.covariance import Covariance
+from latentia.data.inference import build_table
+from latentia.data.source import Source, Types, choose_columns, declared_types, from_memory
+from latentia.data.table import Table
+from latentia.runtime.errors import InputError
+from latentia.runtime.files import PathLike
+from latentia.runtime.names import Names
+
+
+def read_table(
+    path: PathLike,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types = None,
+) -> Table:
+    """A delimited text, Excel, Parquet, Stata or SPSS file as a typed table.
+
+    `columns` chooses columns and `exclude` leaves some out. `types` maps names to "continuous",
+    "ordinal" or "categorical" where the inferred type is not the right one.
+    """
+    return as_table(path, columns=columns, exclude=exclude, types=types)
+
+
+def as_table(
+    data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
+) -> Table:
+    """A frame, an Arrow table, a dict of columns, a 2-D array, a path or a Table as a Table."""
+    opened = _open(data)
+    if isinstance(opened, Covariance):
+        raise InputError(
+            "This needs the rows of a table, but a covariance matrix has none. Pass the table "
+            "from which it was computed."
+        )
+    return _narrow_table(opened, columns, exclude, types)
+
+
+def as_data(
+    data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
+) -> Table | Covariance:
+    """Like `as_table`, for methods that can work from a covariance matrix alone."""
+    opened = _open(data)
+    if isinstance(opened, Covariance):
+        return _narrow_covariance(opened, columns, exclude, types)
+    return _narrow_table(opened, columns, exclude, types)
+
+
+def column_names(data: Any) -> tuple[str, ...]:
+    """The names of all columns of any source, whatever those columns hold."""
+    return _open(data).names
+
+
+def _open(data: Any) -> Source | Table | Covariance:
+    if isinstance(data, Table | Covariance):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.files import read_file
+
+        return read_file(data)
+    return from_memory(data)
+
+
+def _narrow_table(
+    opened: Source | Table, columns: Names | None, exclude: Names | None, types: Types
+) -> Table:
+    at, excluded = choose_columns(opened.names, columns, exclude, opened.left_out)
+    declared = declared_types(types, (*opened.names, *opened.left_out))
+    if excluded:
+        opened = replace(opened, left_out={**opened.left_out, **excluded})
+    if isinstance(opened, Source):
+        return build_table(opened, at, declared)
+    return _retype(opened.select(opened.names[i] for i in at), declared)
+
+
+def _retype(table: Table, declared: Mapping[str, str]) -> Table:
+    present = dict(zip(table.names, table.types, strict=True))
+    wanted = {name: declared.get(name, kind) for name, kind in present.items()}
+    if wanted == present:
+        return table
+    from latentia.data.export import to_frame
+
+    source = Source(table.names, to_frame(table), table.left_out, table.notes)
+    return build_table(source, list(range(len(table.names))), wanted)
+
+
+def _narrow_covariance(
+    covariance: Covariance, columns: Names | None, exclude: Names | None, types: Types
+) -> Covariance:
+    at, _ = choose_columns(covariance.names, columns, exclude, {})
+    names = tuple(covariance.names[i] for i in at)
+    for name, kind in declared_types(types, covariance.names).items():
+        if kind != "continuous" and name in names:
+            raise InputError(
+                f"Column {name!r} is declared {kind}, but a covariance matrix describes only "
+                "continuous columns. Pass the table from which it was computed."
+            )
+    return covariance if names == covariance.names else covariance.select(names)

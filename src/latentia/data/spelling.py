@@ -1,0 +1,83 @@
+"""How numbers, gaps, truth values and dates are spelled in text."""
+
+import re
+from collections.abc import Iterable
+
+# Gaps among numbers. In a column of words these are levels like any other.
+GAP_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", ".", "*", "\\n"})
+# Gaps in any column of a file: no one names a level so.
+GAP_SIGNS = frozenset({"*", "#N/A", "<NA>", "\\N"})
+TRUTH = {"true": True, "false": False}
+
+_SPACES = " \u00a0\u202f\u2009'’"
+_UNIT = r"[$€£¥₹%]"
+_DRESSED = re.compile(rf"([+-]?)\s*({_UNIT}?)\s*([+-]?[\d.,].*?)\s*({_UNIT}?)")
+
+
+def _number_pattern(decimal: str, group: str) -> re.Pattern[str]:
+    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:[{group}{_SPACES}]\d{{3}})+)"
+    return re.compile(rf"[+-]?(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:[eE][+-]?\d+)?")
+
+
+_NUMBER = {".": _number_pattern(".", ","), ",": _number_pattern(",", ".")}
+_PLAIN = {
+    ".": str.maketrans("", "", "," + _SPACES),
+    ",": str.maketrans(",", ".", "." + _SPACES),
+}
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
+
+_MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?\s*(?:[ap]m)?\s*(?:z|utc|gmt|[+-]\d\d:?(?:\d\d)?)?"
+_DAY = "|".join(
+    [
+        r"\d{1,4}(?P<mark>[-/.]) ?\d{1,2}(?P=mark) ?\d{1,4}",
+        r"(?:1[89]|2[01])\d\d[-/](?:0[1-9]|1[0-2])|(?:0?[1-9]|1[0-2])/(?:1[89]|2[01])\d\d",
+        rf"\d{{1,4}}(?:st|nd|rd|th|\.)?[- /]?{_MONTH}[- /,]*\d{{0,4}}",
+        rf"{_MONTH}[- /]\d{{1,4}}(?:st|nd|rd|th)?(?:[-, /]+\d{{2,4}})?",
+        r"\d{4}年\d{1,2}月(?:\d{1,2}日)?",
+    ]
+)
+_DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:[T ,]+{_CLOCK})?|{_CLOCK}", re.IGNORECASE)
+
+
+def read_number(text: str, decimal: str) -> tuple[float, str] | None:
+    """The number that `text` spells, with its currency or percent sign; None if it is no number."""
+    text = text.replace("−", "-")
+    if _INFINITY.fullmatch(text):
+        return float(text), ""
+    if text.startswith("(") and text.endswith(")"):  # Accountants' minus.
+        text = "-" + text[1:-1]
+    if not (parts := _DRESSED.fullmatch(text)):
+        return None
+    sign, before, digits, after = parts.groups()
+    if not _NUMBER[decimal].fullmatch(sign + digits):
+        return None
+    return float((sign + digits).translate(_PLAIN[decimal])), before + after
+
+
+def decimal_mark(texts: Iterable[str]) -> str | None:
+    """The mark under which more of these cells are numbers; None if they do not tell."""
+    lead = 0
+    for text in texts:
+        if "." in text or "," in text:
+            text = text.strip()
+            lead += (read_number(text, ".") is not None) - (read_number(text, ",") is not None)
+    return None if lead == 0 else "." if lead > 0 else ","
+
+
+def is_date(text: str) -> bool:
+    """Whether `text` is a day, a month of a year or a time of day."""
+    return len(text) < 64 and _DATE.fullmatch(text) is not None
+
+
+_FORMULA = re.compile(r"'*\s*[=+\-@]")
+
+
+def shield(text: str) -> str:
+    """`text` as a cell that no spreadsheet takes for a formula."""
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def unshield(text: str) -> str:
+    """The inverse of `shield`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
