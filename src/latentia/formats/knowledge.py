@@ -1,0 +1,164 @@
+"""Background knowledge in files: Tetrad's text, or JSON."""
+
+import re
+from collections.abc import Iterator
+from fnmatch import fnmatchcase
+from glob import escape
+from itertools import permutations, product
+from pathlib import Path
+
+from latentia.formats import native
+from latentia.formats.diagram import require_names
+from latentia.formats.graphs import located
+from latentia.graph.knowledge import Knowledge, Pair
+from latentia.runtime.errors import InputError, check_choice, unknown_name
+from latentia.runtime.files import PathLike, read_text, write_text
+from latentia.runtime.names import Names, as_names
+
+_SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
+_TIER_NUMBER = re.compile(r"(\d+)(\*?)(-?)")
+_FIELDS = ("tiers", "required", "forbidden")
+
+_Line = tuple[int, list[str]]
+
+
+def read_knowledge(path: PathLike, columns: Names | None = None) -> Knowledge:
+    """The knowledge in a Tetrad file, or in JSON with "tiers", "required" and "forbidden".
+
+    `columns` is needed only to fill in Tetrad's wildcards, as in `gene*`.
+    """
+    text = read_text(path)
+    with located(path):
+        if native.is_json(text):
+            return _from_json(text)
+        return _from_tetrad(text, None if columns is None else as_names(columns))
+
+
+def write_knowledge(knowledge: Knowledge, path: PathLike, format: str | None = None) -> None:
+    """Write Tetrad's text, or JSON where the name ends in .json."""
+    default = "json" if Path(path).suffix.lower() == ".json" else "tetrad"
+    write_text(path, knowledge_text(knowledge, format or default))
+
+
+def knowledge_text(knowledge: Knowledge, format: str) -> str:
+    check_choice("format for knowledge", format, ("tetrad", "json"))
+    if format == "json":
+        return native.stored_json("latentia-knowledge", knowledge.to_dict())
+    rule = "its names have no spaces, commas or stars"
+    require_names(knowledge.names, r"(?!//)[^\s,*]+", "Tetrad's knowledge file", rule)
+    forbidden = dict.fromkeys(knowledge.forbidden)
+    lines = ["/knowledge", "addtemporal", ""]
+    for number, tier in enumerate(knowledge.tiers, 1):
+        closed = len(tier) > 1 and all(pair in forbidden for pair in permutations(tier, 2))
+        for pair in permutations(tier, 2) if closed else ():
+            del forbidden[pair]
+        lines.append(f"{number}{'*' * closed} {' '.join(tier)}")
+    lines += ["", "forbiddirect", *map(" ".join, forbidden)]
+    lines += ["", "requiredirect", *map(" ".join, knowledge.required), ""]
+    return "\n".join(lines)
+
+
+def _from_json(text: str) -> Knowledge:
+    stored = native.parse_json(text)
+    native.check_version(stored)
+    for key, value in stored.items():
+        if key not in (*_FIELDS, "format", "version"):
+            raise unknown_name("kind of knowledge", key, _FIELDS)
+        if key in _FIELDS and not isinstance(value, list):
+            raise InputError(f'"{key}" must be a list, such as [["A", "B"]].')
+    return Knowledge(*(stored.get(key) for key in _FIELDS))
+
+
+def _from_tetrad(text: str, columns: tuple[str, ...] | None) -> Knowledge:
+    sections = _sections(text)
+    tiers, forbidden = _tiers(sections["addtemporal"], columns)
+    forbidden += _pairs(sections["forbiddirect"], sections["forbiddengroup"], columns)
+    required = _pairs(sections["requiredirect"], sections["requiredgroup"], columns)
+    return Knowledge(tiers, required, forbidden)
+
+
+def _sections(text: str) -> dict[str, list[_Line]]:
+    """The numbered lines under each heading, as words."""
+    sections: dict[str, list[_Line]] = {name: [] for name in _SECTIONS}
+    current = None
+    for number, line in enumerate(text.split("\n"), 1):
+        words = re.findall(r"[^\s,]+", line)
+        if not words or words[0].startswith("//") or words[0].lower() == "/knowledge":
+            continue
+        if len(words) == 1 and words[0].lower() in sections:
+            current = sections[words[0].lower()]
+        elif current is None:
+            raise InputError(
+                f"Line {number}: {line.strip()[:60]!r} comes before any section. Tetrad's "
+                "knowledge starts with /knowledge, and has the sections addtemporal, forbiddirect "
+                "and requiredirect."
+            )
+        else:
+            current.append((number, words))
+    if current is None:
+        raise InputError(
+            "It has no section, such as addtemporal. Check that this is the right file."
+        )
+    return sections
+
+
+def _tiers(
+    lines: list[_Line], columns: tuple[str, ...] | None
+) -> tuple[list[list[str]], list[Pair]]:
+    """The tiers in order, and the pairs that a * or - after a tier's number forbids."""
+    members: dict[int, list[str]] = {}
+    closed, next_only = set(), set()
+    for number, (label, *words) in lines:
+        if not (match := _TIER_NUMBER.fullmatch(label)):
+            raise InputError(
+                f"Line {number}: {label!r} is neither a tier's number nor a section. Write a tier "
+                'as "1 Age Sex".'
+            )
+        tier = int(match[1])
+        members.setdefault(tier, []).extend(_matching(words, columns, number))
+        closed |= {tier} if match[2] else set()
+        next_only |= {tier} if match[3] else set()
+    forbidden = [
+        pair for tier in sorted(closed) for pair in permutations(dict.fromkeys(members[tier]), 2)
+    ]
+    for tier, later in product(sorted(next_only), sorted(members)):
+        if later > tier + 1:
+            forbidden += product(members[tier], members[later])
+    return [members[tier] for tier in sorted(members)], forbidden
+
+
+def _pairs(direct: list[_Line], groups: list[_Line], columns: tuple[str, ...] | None) -> list[Pair]:
+    if len(groups) % 2:
+        raise InputError(
+            f"Line {groups[-1][0]}: a group's causes need a line of effects below them."
+        )
+    sides = [(number, a, b) for (number, a), (_, b) in zip(groups[::2], groups[1::2], strict=True)]
+    for number, words in direct:
+        if len(words) != 2 or (words[0] == words[1] and "*" not in words[0]):
+            raise InputError(
+                f"Line {number}: {' '.join(words)!r} is not a pair. Write a cause, a space and its "
+                "effect."
+            )
+        sides.append((number, words[:1], words[1:]))
+    return [
+        (a, b)
+        for number, causes, effects in sides
+        for a, b in product(_matching(causes, columns, number), _matching(effects, columns, number))
+        if a != b
+    ]
+
+
+def _matching(words: list[str], columns: tuple[str, ...] | None, number: int) -> Iterator[str]:
+    for word in words:
+        if "*" not in word:
+            yield word
+            continue
+        if columns is None:
+            raise InputError(
+                f"Line {number}: {word!r} is a wildcard. Write the names out, or pass the table's "
+                "names, as in lt.read_knowledge(path, columns=data.columns)."
+            )
+        pattern = "*".join(map(escape, word.split("*")))
+        if not (matches := [name for name in columns if fnmatchcase(name, pattern)]):
+            raise InputError(f"Line {number}: the wildcard {word!r} matches no column. Check it.")
+        yield from matches
