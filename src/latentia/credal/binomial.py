@@ -1,0 +1,19 @@
+"""Exact confidence intervals for shares of rows."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import betaincinv
+
+from latentia.credal.programme import Floats
+
+
+def share_interval(hits: ArrayLike, trials: ArrayLike, risk: float) -> tuple[Floats, Floats]:
+    """Clopper and Pearson's interval: each end fails with probability at most `risk / 2`.
+
+    With no trials it is [0, 1].
+    """
+    hits = np.asarray(hits, np.float64)
+    misses = np.asarray(trials) - hits
+    lower = np.where(hits > 0, betaincinv(hits, misses + 1, risk / 2), 0.0)
+    upper = np.where(misses > 0, 1 - betaincinv(misses, hits + 1, risk / 2), 1.0)
+    return lower, upper
