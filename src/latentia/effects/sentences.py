@@ -1,0 +1,158 @@
+"""An answer as plain sentences."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from latentia.runtime.wording import counted, figure, listed
+
+if TYPE_CHECKING:
+    from latentia.effects.result import Contrast, Effect, EffectTable, Interval, Sensitivity
+
+WIDTH = 100
+MOST_LISTED = 8
+
+
+def with_interval(estimate: float, interval: Interval) -> str:
+    return f"{figure(estimate)} (95% interval {figure(interval[0])} to {figure(interval[1])})"
+
+
+def headline(effect: Effect) -> str:
+    x, y = effect.treatment, effect.outcome
+    if effect.verdict == "not_a_cause":
+        return f"{x} is not a cause of {y}: its effect is zero."
+    if effect.verdict == "confounded":
+        return f"The effect of {x} on {y} cannot be estimated: a hidden cause drives both."
+    if effect.verdict == "ambiguous":
+        return f"These data cannot tell what {x} does to {y}."
+    first = effect.contrasts[0]
+    among = " among the treated" if effect.estimand == "att" else ""
+    proviso = ", if no hidden cause drives both" if effect.verdict == "assumed" else ""
+    return (
+        f"The effect of {x} on {y}{among} is {with_interval(first.estimate, first.interval)} "
+        f"for {first.label}{proviso}."
+    )
+
+
+def describe(effect: Effect) -> str:
+    blocks = [
+        _paragraph(headline(effect)),
+        _section("The data contradict your graph, so doubt this answer:", effect.contradictions),
+        _paragraph(f"Verdict: {effect.verdict}. {effect.reason}"),
+        _section(
+            "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
+        ),
+        _section("The effect is not a straight line:", map(_compared, effect.curve)),
+        _section("If no hidden cause drives both, it is one of these:", _possibilities(effect)),
+        _paragraph(" ".join(_figures(effect))),
+        _section("What would settle it:", effect.would_settle),
+        _section("This assumes:", effect.assumptions),
+        _section("Notes:", _notes(effect)),
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def tabulate(table: EffectTable) -> str:
+    rows = [("treatment", "outcome", "verdict", "effect")]
+    rows += [(e.treatment, e.outcome, e.verdict, _in_brief(e)) for e in table.effects]
+    widths = [max(len(row[i]) for row in rows) for i in range(3)]
+    lines = ["  ".join([*map(str.ljust, row, widths), row[3]]) for row in rows]
+    contradictions = dict.fromkeys(c for e in table.effects for c in e.contradictions)
+    blocks = [
+        "\n".join(lines),
+        _section("The data contradict your graph, so doubt these answers:", contradictions),
+        _section("Not estimated:", (f"{x} on {y}: {why}" for x, y, why in table.refused)),
+        "An assumed effect holds only if no hidden cause drives both. Ask about one pair for its "
+        "reasons.",
+    ]
+    return "\n\n".join(block for block in blocks if block)
+
+
+def _in_brief(effect: Effect) -> str:
+    if effect.contrasts:
+        first = effect.contrasts[0]
+        return f"{with_interval(first.estimate, first.interval)} for {first.label}"
+    return "0" if effect.verdict == "not_a_cause" else "no estimate"
+
+
+def _compared(contrast: Contrast) -> str:
+    return f"{contrast.label}: {with_interval(contrast.estimate, contrast.interval)}"
+
+
+def _possibilities(effect: Effect) -> Iterator[str]:
+    for option in effect.possible:
+        if option.adjustment is None:
+            yield f"0, if {option.condition}"
+        else:
+            value = with_interval(option.estimate, option.interval)
+            yield f"{value}, adjusted for {listed(option.adjustment)}, if {option.condition}"
+
+
+def _figures(effect: Effect) -> Iterator[str]:
+    if effect.method:
+        adjusted = listed(effect.adjustment or (), most=20)
+        yield f"Estimated from {counted(effect.rows, 'row')} by {effect.method}, adjusted for {adjusted}."
+    if bounds := effect.bounds:
+        yield (
+            f"Whatever is hidden, the effect lies between {figure(bounds.lower)} and "
+            f"{figure(bounds.upper)} for {bounds.label} ({bounds.method}; "
+            f"{figure(bounds.interval[0])} to {figure(bounds.interval[1])} with sampling error)."
+        )
+    if (naive := effect.naive) and effect.contrasts:
+        yield f"The plain association is {figure(naive.estimate)}."
+    elif naive:
+        yield (
+            f"The plain association in {counted(effect.rows, 'row')}, {figure(naive.estimate)} for "
+            f"{naive.label}, should not be read as the effect."
+        )
+    if effect.sensitivity:
+        yield from robustness(effect.sensitivity)
+    if effect.stability:
+        shares = (f"{verdict} in {share:.0%}" for verdict, share in effect.stability.items())
+        yield f"On halves of the rows the verdict was {listed(shares)}."
+
+
+def robustness(sensitivity: Sensitivity) -> Iterator[str]:
+    a, b = sensitivity.between
+    to_doubt = sensitivity.interval_robustness_value
+    if not to_doubt:
+        yield "The interval holds zero, so the data fit no effect even without a hidden cause."
+        return
+    yield (
+        f"To explain the effect away, a hidden cause would have to account for "
+        f"{sensitivity.robustness_value:.1%} of the remaining variance of both {a} and {b} "
+        f"({to_doubt:.1%} to bring zero into the interval)."
+    )
+    if shares := sensitivity.strongest_shares:
+        yield (
+            f"The strongest measured one, {sensitivity.strongest}, accounts for {shares[0]:.1%} "
+            f"and {shares[1]:.1%}."
+        )
+
+
+def _notes(effect: Effect) -> Iterator[str]:
+    yield from effect.notes
+    by_reason: dict[str, list[str]] = {}
+    for column, reason in effect.left_out.items():
+        by_reason.setdefault(reason, []).append(column)
+    if len(by_reason) > MOST_LISTED:
+        by_reason = {"left_out gives the reason for each": list(effect.left_out)}
+    for reason, columns in by_reason.items():
+        yield f"Left out {listed(columns, most=6)}: {reason.rstrip('.')}."
+
+
+def _paragraph(text: str, first: str = "", later: str = "") -> str:
+    return textwrap.fill(
+        text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
+    )
+
+
+def _section(title: str, items: Iterable[str]) -> str:
+    lines = list(items)
+    if len(lines) > 3 * MOST_LISTED:
+        lines[3 * MOST_LISTED :] = [f"and {len(lines) - 3 * MOST_LISTED:,} more"]
+    return (
+        "\n".join([title, *(_paragraph(line, "  - ", "    ") for line in lines)]) if lines else ""
+    )
