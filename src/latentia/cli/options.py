@@ -1,12 +1,15 @@
 """Options that several commands share, and the reading of their values."""
 
 import csv
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from latentia.runtime.errors import InputError
+from latentia.runtime.extras import require
 
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, Excel, Parquet... file.")]
 Columns = Annotated[
@@ -25,6 +28,29 @@ Json = Annotated[bool, Option("--json", help="Print JSON instead of sentences.")
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the graph to a .svg or .png file.")]
 Report = Annotated[Path | None, Option(metavar="FILE", help="Write a one-file HTML report.")]
 Workers = Annotated[int | None, Option(help="Threads to use.  [default: one per core]")]
+Cluster = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")
+]
+KnowledgeFile = Annotated[
+    Path | None, Option("--knowledge", metavar="FILE", help="Tiers, required and forbidden edges.")
+]
+
+
+@contextmanager
+def workers_from(workers: int | None, cluster: str | None) -> Iterator[Any]:
+    """The library's `workers` option: a number of threads, or a client of the cluster."""
+    if cluster is None:
+        yield workers
+        return
+    if workers is not None:
+        raise InputError("--workers counts local threads, so it cannot be used with --cluster.")
+    distributed = require("distributed", extra="cluster", purpose="Running on a cluster")
+    try:
+        client = distributed.Client(cluster, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at {cluster}. Check the address.") from error
+    with client:
+        yield client
 
 
 def names(values: list[str] | None) -> list[str] | None:

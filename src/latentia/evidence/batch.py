@@ -26,6 +26,8 @@ class Batch:
     pairs: Indices
     starts: NDArray[np.int64]
     sets: Indices
+    # Where `pairs` begins in the longer list that the search is working through.
+    first: int = 0
 
     @classmethod
     def of(cls, queries: Iterable[tuple[int, int, Sequence[int]]]) -> "Batch":
@@ -40,9 +42,16 @@ class Batch:
         )
 
     @classmethod
-    def marginal(cls, pairs: Indices) -> "Batch":
+    def marginal(cls, pairs: Indices, first: int = 0) -> "Batch":
         """One question, with the empty set, for each pair."""
-        return cls(pairs, np.arange(len(pairs) + 1), np.empty((len(pairs), 0), np.int32))
+        return cls(pairs, np.arange(len(pairs) + 1), np.empty((len(pairs), 0), np.int32), first)
+
+    @classmethod
+    def one_each(cls, x: Indices, y: Indices, sets: Indices) -> "Batch":
+        """As `of`, from arrays. PADDING may stand anywhere in a row of `sets`."""
+        pairs = np.column_stack([x, y]).astype(np.int32)
+        ordered = np.ascontiguousarray(np.sort(sets, axis=1)[:, ::-1], np.int32)
+        return cls(pairs, np.arange(len(pairs) + 1), ordered)
 
     def given(self, row: int) -> tuple[int, ...]:
         return tuple(node for node in self.sets[row].tolist() if node != PADDING)
@@ -59,6 +68,11 @@ class Batch:
         last = np.searchsorted(self.starts, stop, "left")
         starts = np.clip(self.starts[first : last + 1], start, stop) - start
         return Batch(self.pairs[first:last], starts, self.sets[start:stop])
+
+    def where(self, chosen: NDArray[np.bool_]) -> "Batch":
+        """The same questions, with only the chosen sets."""
+        before = np.concatenate([[0], np.cumsum(chosen)])
+        return Batch(self.pairs, before[self.starts], self.sets[chosen])
 
 
 class IndependenceTest(ABC):

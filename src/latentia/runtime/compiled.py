@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
-from numba import njit
+from numba import int64, njit
+from numba.extending import intrinsic
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -26,3 +27,9 @@ def compiled(function: Function) -> Function:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # A read-only install with no writable home.
         return cast(Function, njit(**_OPTIONS)(function))
+
+
+@intrinsic
+def count_bits(context: Any, word: Any) -> Any:
+    """The number of set bits in a 64-bit word, for use inside compiled functions."""
+    return int64(word), lambda context, builder, signature, values: builder.ctpop(values[0])

@@ -1,0 +1,92 @@
+"""The correlation matrix that Gaussian and mixed tests and scores share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.data.covariance import Covariance
+from latentia.data.design import Floats, design_of, packed, standardised
+from latentia.data.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Variable v owns the rows and columns `starts[v]:starts[v + 1]` of `correlation`.
+
+    With gaps, the matrix comes from EM, `rows` is a cautious count of the rows behind an entry,
+    and `filled` holds each variable's filled rows as a bit set.
+    """
+
+    correlation: Floats
+    starts: NDArray[np.int32]
+    rows: int
+    filled: NDArray[np.uint64] | None = None
+
+    def select(self, variables: Sequence[int] | NDArray[np.intp]) -> "Moments":
+        chosen = np.asarray(variables, np.intp)
+        widths = np.diff(self.starts)[chosen]
+        starts = np.concatenate([[0], np.cumsum(widths)]).astype(np.int32)
+        columns = np.repeat(self.starts[chosen] - starts[:-1], widths) + np.arange(starts[-1])
+        return Moments(
+            self.correlation.take(columns, axis=0).take(columns, axis=1),
+            starts,
+            self.rows,
+            None if self.filled is None else self.filled[chosen],
+        )
+
+    def associations(self) -> Floats:
+        """For each pair of variables, the sum of their squared canonical correlations.
+
+        It does not depend on units or on how levels are labelled.
+        """
+        if len(self.correlation) == len(self.starts) - 1:
+            return np.square(self.correlation)
+        whitened = self.correlation.copy()
+        for v in np.flatnonzero(np.diff(self.starts) > 1):
+            block = slice(self.starts[v], self.starts[v + 1])
+            values, vectors = np.linalg.eigh(self.correlation[block, block])
+            whitener = vectors / np.sqrt(np.where(values > 1e-10, values, np.inf))
+            whitened[block] = whitener.T @ whitened[block]
+            whitened[:, block] = whitened[:, block] @ whitener
+        firsts = self.starts[:-1]
+        return np.add.reduceat(np.add.reduceat(np.square(whitened), firsts), firsts, axis=1)
+
+
+def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
+    """The moments of a table's design (see `design_of`), or those that a Covariance holds."""
+    if isinstance(source, Covariance):
+        starts = np.arange(len(source.names) + 1, dtype=np.int32)
+        return Moments(source.correlation(), starts, source.rows)
+    design = design_of(source, curved)
+    if not source.missing.any():
+        return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
+    from latentia.data.gaps import em_covariance
+
+    shares = 1 - source.missing / source.rows
+    return Moments(
+        _to_correlation(em_covariance(design.matrix)),
+        design.starts,
+        int(source.rows * shares.min() * shares.mean()),
+        packed(~np.isnan(source.values.T)),
+    )
+
+
+def _scatter(matrix: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        centred = matrix - matrix.mean(axis=0)
+        scatter = centred.T @ centred
+    if not ((scatter.diagonal() > 1e-200) & (scatter.diagonal() < 1e200)).all():
+        centred = standardised(matrix)
+        scatter = centred.T @ centred
+    return scatter
+
+
+def _to_correlation(covariance: Floats) -> Floats:
+    spread = np.sqrt(covariance.diagonal())
+    scale = 1 / np.where(spread > 0, spread, np.inf)
+    covariance *= scale
+    covariance *= scale[:, None]
+    np.fill_diagonal(covariance, 1.0)
+    return covariance

@@ -1,0 +1,172 @@
+"""Data made ready for searches: read, audited, coded, and put in a canonical column order."""
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.data.audit import audit_columns, audit_relations
+from latentia.data.canonical import canonical_columns, canonical_rows
+from latentia.data.covariance import Covariance
+from latentia.data.design import as_continuous, with_normal_scores
+from latentia.data.intake import as_data
+from latentia.data.moments import Moments, moments_of
+from latentia.data.table import ColumnType, Table
+from latentia.evidence.skew import prefers_ranks
+from latentia.runtime.errors import InputError
+from latentia.runtime.names import Names, as_names
+from latentia.runtime.wording import listed
+
+# Past this many columns, correlations are computed only when a search asks for them.
+WIDE = 2_000
+# EM is used while no column lacks more than this share, and there are this many rows a column.
+LIGHT_GAPS = 0.2
+ROWS_PER_COLUMN_FOR_EM = 5
+
+
+class Sample:
+    """Columns in canonical order. `table` holds them as read, and `coded` as tests see them.
+
+    A wide sample keeps its source's order and is not yet audited for relations between columns;
+    `select` or `whole` gives one that is.
+    """
+
+    def __init__(
+        self,
+        source: Table | Covariance,
+        coded: Table | Covariance,
+        ranked: bool,
+        order: NDArray[np.intp] | None = None,
+        moments: Moments | None = None,
+    ) -> None:
+        self.source, self._coded, self.ranked = source, coded, ranked
+        self.names = source.names if order is None else tuple(source.names[i] for i in order)
+        self.rows = source.rows
+        self.wide = order is None
+        self._moments = moments
+
+    @cached_property
+    def table(self) -> Table | None:
+        return self.source.select(self.names) if isinstance(self.source, Table) else None
+
+    @cached_property
+    def coded(self) -> Table | None:
+        if self._coded is self.source or not isinstance(self._coded, Table):
+            return self.table
+        return self._coded.select(self.names)
+
+    @property
+    def moments(self) -> Moments:
+        if self._moments is None:
+            self._moments = moments_of(self.coded or self.source)
+        return self._moments
+
+    @cached_property
+    def level_counts(self) -> NDArray[np.int64]:
+        """The number of levels of each column as coded; 0 where it is continuous."""
+        coded = self._coded
+        if isinstance(coded, Covariance):
+            return np.zeros(len(self.names), np.int64)
+        return np.array([len(coded.levels[coded.index(name)]) for name in self.names])
+
+    @property
+    def all_discrete(self) -> bool:
+        return bool(self.level_counts.all())
+
+    @property
+    def has_gaps(self) -> bool:
+        return isinstance(self.source, Table) and bool(self.source.missing.any())
+
+    @property
+    def heavy_gaps(self) -> bool:
+        """Whether gaps are too many, or rows too few, to rest tests on an EM covariance."""
+        if not (isinstance(self.source, Table) and self.has_gaps):
+            return False
+        width = np.maximum(self.level_counts - 1, 1).sum()
+        too_many = self.source.missing.max() > LIGHT_GAPS * self.rows
+        return bool(too_many or self.rows < ROWS_PER_COLUMN_FOR_EM * width)
+
+    @property
+    def types(self) -> dict[str, ColumnType]:
+        if isinstance(self.source, Covariance):
+            return dict.fromkeys(self.source.names, "continuous")
+        return dict(zip(self.source.names, self.source.types, strict=True))
+
+    @property
+    def left_out(self) -> Mapping[str, str]:
+        return self.source.left_out if isinstance(self.source, Table) else {}
+
+    def select(self, names: Names) -> "Sample":
+        """These columns alone, audited and in their own canonical order."""
+        chosen = sorted(as_names(names), key=self.source.index)
+        source = self.source.select(chosen)
+        coded = source if self._coded is self.source else self._coded.select(chosen)
+        return _arranged(source, coded, self.ranked)
+
+    def whole(self) -> "Sample":
+        """All columns with all their correlations."""
+        return _arranged(self.source, self._coded, self.ranked) if self.wide else self
+
+    @cached_property
+    def _row_order(self) -> NDArray[np.intp]:
+        if self.table is None:
+            raise InputError("A covariance matrix has no rows to resample. Give the table itself.")
+        return canonical_rows(self.table)
+
+    def half(self, seed: int, number: int) -> "Sample":
+        """One of a seed's random halves of the rows, with the same column order.
+
+        Halves 0 and 1 share no row, nor do 2 and 3, and so on.
+        """
+        shuffled = np.random.default_rng([seed, number // 2]).permutation(self._row_order)
+        rows = shuffled[number % 2 :: 2]
+        assert self.table and self.coded
+        table = self.table.take(rows)
+        coded = table if self.coded is self.table else self.coded.take(rows)
+        return Sample(table, coded, self.ranked, np.arange(len(self.names)))
+
+
+def prepare(
+    data: Any,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Mapping[Any, Any] | None = None,
+    test: Any = "auto",
+) -> Sample:
+    """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through."""
+    if isinstance(data, Sample):
+        return data
+    source = coded = as_data(data, columns=columns, exclude=exclude, types=types)
+    ranked = False
+    if isinstance(source, Table):
+        table = _as_numbers(source, test) if test in ("fisher_z", "rank") else source
+        audit_columns(table)
+        ranked = test == "rank" or (test in ("auto", "mixed") and prefers_ranks(table))
+        coded = with_normal_scores(table) if ranked else table
+    if len(source.names) > WIDE and isinstance(source, Table):
+        return Sample(source, coded, ranked)
+    return _arranged(source, coded, ranked)
+
+
+def _as_numbers(table: Table, test: str) -> Table:
+    kinds = zip(table.names, table.types, table.levels, strict=True)
+    if nominal := [name for name, kind, levels in kinds if kind == "categorical" and levels[2:]]:
+        raise InputError(
+            f"The {test} test needs numbers, but the levels of {listed(nominal)} have no order. "
+            'Use test="auto", or leave such columns out.'
+        )
+    return as_continuous(table)
+
+
+def _arranged(source: Table | Covariance, coded: Table | Covariance, ranked: bool) -> Sample:
+    moments = moments_of(coded)
+    audit_relations(source.names, moments.correlation, moments.starts, moments.rows)
+    if ranked:
+        # Ranks hide a linear relation, yet it breaks faithfulness all the same.
+        plain = moments_of(source)
+        audit_relations(source.names, plain.correlation, plain.starts, plain.rows)
+    order = canonical_columns(moments, source.names)
+    return Sample(source, coded, ranked, order, moments.select(order))

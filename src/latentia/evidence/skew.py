@@ -1,0 +1,106 @@
+"""Whether skewed columns are better read by their ranks.
+
+Skew alone does not say. Linear relations with skewed noise are linear as they stand and bent by
+ranks; monotone transforms of Gaussian variables are the other way round. So both are tried.
+"""
+
+import numpy as np
+
+from latentia.data.design import CURVE_TERMS, Floats, normal_scores, quantiles, standardised
+from latentia.data.table import Table
+from latentia.runtime.compiled import compiled
+
+STRONG_SKEW = 1.0
+HEAVY_KURTOSIS = 7.0
+MAX_PAIRS = 40
+
+
+def prefers_ranks(table: Table) -> bool:
+    continuous = np.flatnonzero([not levels for levels in table.levels])
+    if not len(continuous):
+        return False
+    excess = _departure_from_normal(table.values)[continuous]
+    if not (excess > 1).any():
+        return False
+    values = table.values[:, continuous]
+    scores = np.nan_to_num(np.stack([normal_scores(column) for column in values.T]))
+    bend_of_values = bend_of_scores = 0.0
+    for v in np.argsort(-excess)[: min(MAX_PAIRS, int((excess > 1).sum()))]:
+        strength = np.abs(scores @ scores[v])
+        strength[v] = 0
+        pair = values[:, [v, strength.argmax()]]
+        pair = pair[~np.isnan(pair).any(axis=1)]
+        if strength.max() > 3 * np.sqrt(table.rows) and len(pair) > 5 * CURVE_TERMS:
+            bend_of_values += _bend(*standardised(pair).T)
+            bend_of_scores += _bend(*map(normal_scores, pair.T))
+    # Ranks also tame outliers, so they win unless the values are clearly straighter.
+    return bend_of_values >= 0.7 * bend_of_scores
+
+
+def _departure_from_normal(values: Floats) -> Floats:
+    """Each column's skew or kurtosis as a multiple of its threshold, whichever is larger."""
+    by_column = not values.flags.c_contiguous
+    count, *sums = _power_sums(np.ascontiguousarray(values.T if by_column else values), by_column)
+    with np.errstate(all="ignore"):
+        mean, second, third, fourth = sums / count
+        variance = second - mean**2
+        skew = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
+        kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
+        # In a small table, normal columns reach the plain thresholds by chance.
+        return np.nan_to_num(
+            np.maximum(
+                np.abs(skew) / np.maximum(STRONG_SKEW, 4 * np.sqrt(6 / count)),
+                kurtosis / np.maximum(HEAVY_KURTOSIS, 3 + 8 * np.sqrt(24 / count)),
+            )
+        )
+
+
+@compiled
+def _power_sums(values: Floats, by_column: bool) -> Floats:
+    """The sums of powers 0 to 4 of each column, measured from its first filled cell."""
+    rows, columns = values.shape[::-1] if by_column else values.shape
+    origins = np.zeros(columns)
+    for column in range(columns):
+        for row in range(rows):
+            origins[column] = values[column, row] if by_column else values[row, column]
+            if not np.isnan(origins[column]):
+                break
+    sums = np.zeros((5, columns))
+    # Both loops walk memory in order, so that they vectorise.
+    if by_column:
+        for column in range(columns):
+            count = first = second = third = fourth = 0.0
+            for row in range(rows):
+                x = values[column, row] - origins[column]
+                count += x == x
+                x = x if x == x else 0.0
+                first, second = first + x, second + x * x
+                third, fourth = third + x * x * x, fourth + x * x * x * x
+            sums[0, column], sums[1, column], sums[2, column] = count, first, second
+            sums[3, column], sums[4, column] = third, fourth
+        return sums
+    for row in range(rows):
+        for column in range(columns):
+            x = values[row, column] - origins[column]
+            sums[0, column] += x == x
+            x = x if x == x else 0.0
+            sums[1, column] += x
+            sums[2, column] += x * x
+            sums[3, column] += x * x * x
+            sums[4, column] += x * x * x * x
+    return sums
+
+
+def _bend(a: Floats, b: Floats) -> float:
+    """How much a curve improves on a straight line, in the straighter direction."""
+
+    def gain(cause: Floats, effect: Floats) -> float:
+        curve = np.polynomial.legendre.legvander(2 * quantiles(cause) - 1, CURVE_TERMS)
+        terms = np.column_stack([cause, curve])
+        straight, curved = (
+            np.sum((effect - part @ np.linalg.lstsq(part, effect)[0]) ** 2) + 1e-12
+            for part in (terms[:, :2], terms)
+        )
+        return float(np.log(straight / curved))
+
+    return min(gain(a, b), gain(b, a))
