@@ -49,7 +49,7 @@ def _check_each(table: Table) -> None:
         names = [table.names[j] for j in sorted(faults)]
         said = listed((f"{table.names[j]!r} {faults[j]}" for j in sorted(faults)), most=30)
         raise InputError(
-            f"Column {said}, so nothing can be learned about {'them' if faults.keys() - {min(faults)} else 'it'}. "
+            f"Column {said}, so nothing can be learned about {'them' if names[1:] else 'it'}. "
             f"Go on with {exclusion(names)}."
         )
 

@@ -2,7 +2,6 @@
 
 import datetime
 import re
-from contextlib import suppress
 from decimal import Decimal
 from numbers import Real
 from typing import Any
@@ -13,7 +12,15 @@ from numpy.typing import NDArray
 
 from latentia.data.numbers import MAX_ORDINAL_LEVELS, MIN_IDENTIFIER_ROWS, Column, NotAVariable
 from latentia.data.source import Source
-from latentia.data.spelling import GAP_SIGNS, GAP_WORDS, TRUTH, decimal_mark, is_date, read_number
+from latentia.data.spelling import (
+    GAP_SIGNS,
+    GAP_WORDS,
+    TRUTH,
+    AmbiguousNumber,
+    is_date,
+    read_numbers,
+    tidy,
+)
 from latentia.data.table import State
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import counted, listed
@@ -31,12 +38,15 @@ def read_cells(
     if series.dtype.kind in "mM":
         return _read_times(series, declared)
     cells = _Cells(source, name, series)
-    if declared != "continuous" and isinstance(series.dtype, pd.CategoricalDtype):
+    if declared != "continuous" and cells.declared_levels:
+        if declared is None and not series.cat.ordered:
+            cells.check_is_variable()
         return cells.as_levels(declared or ("ordinal" if series.cat.ordered else "categorical"))
     if (numbers := cells.as_numbers(declared)) is not None:
         return numbers
     if declared is None:
         cells.check_is_variable()
+        cells.check_spellings()
     column = cells.as_levels(declared or "categorical")
     if declared == "ordinal" and len(column.levels) > 2:
         raise InputError(
@@ -90,7 +100,7 @@ class _Cells:
         if isinstance(value, bytes):
             value = value.decode(errors="backslashreplace")
         if isinstance(value, str):
-            return (value.strip() if self.source.from_text else value) if value.strip() else None
+            return (tidy(value) if self.source.from_text else value) if value.strip() else None
         if isinstance(value, Decimal):
             value = float(value)
         if isinstance(value, float) and value != value:
@@ -141,27 +151,19 @@ class _Cells:
         return None
 
     def _parse(self, at: list[int]) -> dict[int, float]:
-        values = [self.values[i] for i in at]
-        texts = [value for value in values if isinstance(value, str)]
-        joined = "".join(texts)
-        if "_" not in joined and (self.source.decimal == "." or "." not in joined):
-            with suppress(ValueError, TypeError):
-                return dict(zip(at, map(float, values), strict=True))
-        # A column's own evidence counts only where it has no plain decimal to contradict it.
-        decimal = decimal_mark(texts[:2000]) or self.source.decimal
-        numbers, units = {}, {}
-        for i, value in zip(at, values, strict=True):
-            if isinstance(value, Real):
-                numbers[i] = float(value)
-            elif isinstance(value, str) and (read := read_number(value.strip(), decimal or ".")):
-                numbers[i], units[i] = read
-                if decimal is None and read != (read_number(value.strip(), ",") or read):
-                    raise InputError(
-                        f"Column {self.name!r} has {self._first([i])}, and nothing in the file "
-                        "tells whether that mark sets off decimals or thousands. Save the "
-                        "numbers without thousands marks, with another number of decimals."
-                    )
-        return numbers
+        """The number in each of these values that holds one."""
+        numbers = {i: float(self.values[i]) for i in at if isinstance(self.values[i], Real)}
+        texts = {i: self.values[i] for i in at if isinstance(self.values[i], str)}
+        try:
+            spelled = read_numbers(list(texts.values()), self.source.decimal)
+        except AmbiguousNumber as error:
+            doubtful = [i for i, text in texts.items() if text == error.args[0]]
+            raise InputError(
+                f"Column {self.name!r} has {self._first(doubtful)}, and nothing tells whether "
+                "that mark sets off decimals or thousands. Save the numbers without thousands "
+                "marks, and with decimal points in a comma-separated file."
+            ) from error
+        return numbers | {i: x for i, x in zip(texts, spelled, strict=True) if x is not None}
 
     def _are_slips(self, strays: list[int], numbers: list[int]) -> bool:
         """Whether text stands among numbers by mistake, rather than beside them as levels."""
@@ -169,8 +171,9 @@ class _Cells:
             return len(numbers) > len(strays) or self.counts[numbers].sum() > len(self.codes) / 2
         odd = [i for i in strays if not _BAND.fullmatch(str(self.values[i]))]
         share = self.counts[strays].sum() / self.counts[self.filled].sum()
+        rare = share < 0.05 or (share < 0.2 and self.counts[strays].sum() == 1)
         wordless = not any(letter.isalpha() for i in odd for letter in str(self.values[i]))
-        return bool(numbers and odd) and (share < 0.05 or (wordless and share < 0.5))
+        return bool(numbers and odd) and (rare or (wordless and share < 0.5))
 
     def check_is_variable(self) -> None:
         values = [self.values[i] for i in self.filled if i not in self.gap_words]
@@ -185,6 +188,20 @@ class _Cells:
             raise NotAVariable("free text" if words > 3 else "identifiers")
         if distinct > 20 and words > 8:
             raise NotAVariable("free text")
+
+    def check_spellings(self) -> None:
+        """Refuse "Yes" beside "yes", though not the genotypes "Aa" and "aa"."""
+        first: dict[str, int] = {}
+        for i in self.filled:
+            text = str(self.values[i])
+            word = " ".join(text.split())
+            other = first.setdefault(word.casefold() if len(word) > 2 else word, i)
+            if str(self.values[other]) != text:
+                raise InputError(
+                    f"Column {self.name!r} has {self._first([other])} and {self._first([i])}. "
+                    "Spell them alike, or declare the column categorical in `types` if they are "
+                    "different levels."
+                )
 
 
 def _as_states(values: list[Any]) -> list[State]:

@@ -1,6 +1,7 @@
 """From a source's cells to a typed table."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +30,7 @@ def build_table(source: Source, at: list[int], declared: Mapping[str, str]) -> T
     for j in np.flatnonzero(doubtful).tolist():
         cells = values[:, j]
         try:
-            column = discrete.get(j) or type_numbers(names[j], cells, declared.get(names[j]))
+            column = discrete.get(j) or _type_column(source, names[j], cells, declared, notes)
         except NotAVariable as error:
             refused[names[j]] = str(error)
             continue
@@ -41,6 +42,30 @@ def build_table(source: Source, at: list[int], declared: Mapping[str, str]) -> T
     if refused:
         raise not_variables({name: refused[name] for name in names if name in refused})
     return Table(names, tuple(types), tuple(levels), stored, source.left_out, tuple(notes))
+
+
+def _type_column(
+    source: Source,
+    name: str,
+    cells: NDArray[np.float64],
+    declared: Mapping[str, str],
+    notes: list[str],
+) -> Column:
+    kind, labels = declared.get(name), source.labels.get(name)
+    if not labels or kind == "continuous":
+        return type_numbers(name, cells, kind)
+    codes = np.unique(cells[~np.isnan(cells)]).tolist()
+    named = [labels[code] for code in codes if code in labels]
+    if len(set(named)) == len(codes):
+        kind = kind or ("ordinal" if name in source.ordinal and len(codes) > 2 else "categorical")
+        return replace(type_numbers(name, cells, kind), levels=tuple(named))
+    if named:
+        shown = listed((f"{c:g} = {labels[c]!r}" for c in codes if c in labels), most=4)
+        notes.append(
+            f"Column {name!r} is read as numbers, its labelled ones too ({shown}). If a label "
+            "marks a missing value, declare it missing in the file."
+        )
+    return type_numbers(name, cells, kind)
 
 
 def _is_all(source: Source, at: list[int]) -> bool:

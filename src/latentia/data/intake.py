@@ -7,11 +7,18 @@ from typing import Any
 
 from latentia.data.covariance import Covariance
 from latentia.data.inference import build_table
-from latentia.data.source import Source, Types, choose_columns, declared_types, from_memory
+from latentia.data.source import (
+    Source,
+    Types,
+    choose_columns,
+    declared_types,
+    from_memory,
+    is_dask_frame,
+)
 from latentia.data.table import Table
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike
-from latentia.runtime.names import Names
+from latentia.runtime.names import Names, as_names
 
 
 def read_table(
@@ -33,7 +40,7 @@ def as_table(
     data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
 ) -> Table:
     """A frame, an Arrow table, a dict of columns, a 2-D array, a path or a Table as a Table."""
-    opened = _open(data)
+    opened = _open(data, columns)
     if isinstance(opened, Covariance):
         raise InputError(
             "This needs the rows of a table, but a covariance matrix has none. Pass the table "
@@ -45,8 +52,20 @@ def as_table(
 def as_data(
     data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
 ) -> Table | Covariance:
-    """Like `as_table`, for methods that can work from a covariance matrix alone."""
-    opened = _open(data)
+    """Like `as_table`, for methods that can work from a covariance matrix alone.
+
+    A Dask frame, or a long file of continuous columns, is streamed into one.
+    """
+    if is_dask_frame(data):
+        from latentia.data.streaming import stream_covariance
+
+        return stream_covariance(data, columns=columns, exclude=exclude, types=types)
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.streaming import stream_if_long
+
+        if covariance := stream_if_long(data, columns, exclude, types):
+            return covariance
+    opened = _open(data, columns)
     if isinstance(opened, Covariance):
         return _narrow_covariance(opened, columns, exclude, types)
     return _narrow_table(opened, columns, exclude, types)
@@ -54,16 +73,23 @@ def as_data(
 
 def column_names(data: Any) -> tuple[str, ...]:
     """The names of all columns of any source, whatever those columns hold."""
-    return _open(data).names
+    if is_dask_frame(data):
+        return tuple(map(str, data.columns))
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.blocks import open_blocks
+
+        if blocks := open_blocks(data, text_over=8 * 2**20):
+            return blocks.header.names
+    return _open(data, None).names
 
 
-def _open(data: Any) -> Source | Table | Covariance:
+def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
     if isinstance(data, Table | Covariance):
         return data
     if isinstance(data, str | os.PathLike):
         from latentia.data.files import read_file
 
-        return read_file(data)
+        return read_file(data, as_names(columns))
     return from_memory(data)
 
 

@@ -14,6 +14,7 @@ MAX_ORDINAL_LEVELS = 10
 MIN_IDENTIFIER_ROWS = 8
 
 _IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|identifier)|seqn|rownames)|.*[a-z](Id|ID)")
+_DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)|.*[a-z]Date")
 
 
 @dataclass(frozen=True)
@@ -49,34 +50,35 @@ def type_numbers(name: str, values: NDArray[np.float64], declared: Any = None) -
     ordered = ordered[: np.searchsorted(ordered, np.inf)]
     distinct = np.append(ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]])
     whole = bool((distinct == np.floor(distinct)).all())
-    kind = declared or _infer_type(name, distinct, len(ordered), whole)
+    kind = declared or infer_type(name, distinct, len(ordered), whole)
     if kind == "continuous":
         return Column(values)
     levels = tuple(map(int, distinct.tolist()) if whole else distinct.tolist())
     return Column(_positions(values, distinct, whole, len(ordered) < len(values)), kind, levels)
 
 
-def _infer_type(name: str, distinct: NDArray[np.float64], filled: int, whole: bool) -> ColumnType:
+def infer_type(name: str, distinct: NDArray[np.float64], filled: int, whole: bool) -> ColumnType:
+    """The type of a column with these sorted, distinct values in `filled` cells."""
     count = len(distinct)
     if (count == 2 and (whole or filled > 2)) or (count == 1 and whole):
         return "categorical"
     if not whole or not count:
         return "continuous"
-    if _are_days(distinct):
+    if _are_days(distinct) or (distinct[0] > 10_000 and _DATE_NAME.fullmatch(name)):
         raise NotAVariable(f"dates, such as {distinct[0]:.0f}")
     if count <= MAX_ORDINAL_LEVELS and filled >= 2 * count:
         return "ordinal"
     if count >= MIN_IDENTIFIER_ROWS and (
         _IDENTIFIER_NAME.fullmatch(name) or _are_serial(distinct, filled)
     ):
-        raise NotAVariable("identifiers")
+        raise NotAVariable("identifiers or a counter")
     return "continuous"
 
 
 def _are_serial(distinct: NDArray[np.float64], filled: int) -> bool:
     """Whether whole numbers avoid repeating in a way that measurements would not."""
     count, span = len(distinct), distinct[-1] - distinct[0] + 1
-    if count == span == filled:
+    if count == filled and np.ptp(np.diff(distinct)) == 0:
         return True
     # Even the widest spread over the span gives this many repeats: the birthday problem.
     expected_repeats = filled + span * np.expm1(-filled / span)

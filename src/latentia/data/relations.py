@@ -98,7 +98,7 @@ def _refuse_copies(
     white = _whiten(correlation, bounds) if sizes.max() > 1 else correlation
     pairs = set()
     for v in suspects:
-        # The sum of squared canonical correlations reaches the smaller size when one fixes the other.
+        # Squared canonical correlations add up to the smaller size when one fixes the other.
         shared = (white[bounds[v] : bounds[v + 1]] ** 2).sum(axis=0)
         shared = shared if white is correlation else np.add.reduceat(shared, bounds[:-1])
         for u in np.flatnonzero(shared > np.minimum(sizes, sizes[v]) - near):

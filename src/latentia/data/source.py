@@ -14,6 +14,8 @@ from latentia.runtime.names import Name, Names, as_names
 # Each column's type by its name, or one type for all columns.
 Types = Mapping[Name, str] | Mapping[str, str] | str | None
 
+ROW_LABELS = "row labels"
+_LABEL_NAMES = ("", "rownames", "Unnamed: 0")
 COLUMN_TYPES = ("continuous", "ordinal", "categorical")
 
 
@@ -32,6 +34,9 @@ class Source:
     decimal: str | None = "."
     # Whether cells were typed or saved as text, so that "*" is a gap and "TRUE" a truth value.
     from_text: bool = False
+    # What Stata and SPSS files say of a column: a label for each code, and that codes are ordered.
+    labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    ordinal: frozenset[str] = frozenset()
 
     def place(self, row: int) -> str:
         """Where a user finds a row: "line 7" of a text file, else "row 6", counting from 1."""
@@ -43,7 +48,27 @@ def from_memory(data: Any) -> Source:
     if isinstance(data, np.ndarray | list | tuple) and not _holds_records(data):
         return _from_array(data)
     frame = _as_pandas(data)
-    return Source(tuple(map(str, frame.columns.tolist())), frame)
+    names = tuple(map(str, frame.columns.tolist()))
+    if len(frame) == len(names) and frame.index.dtype.kind == "O":
+        refuse_matrix(names, [*map(str, frame.index)])
+    if len(names) > 1 and names[0] in _LABEL_NAMES and are_row_labels(names[0], frame.iloc[:, 0]):
+        return Source(names[1:], frame.iloc[:, 1:], {names[0] or "column 1": ROW_LABELS})
+    return Source(names, frame)
+
+
+def are_row_labels(name: str, cells: Any) -> bool:
+    """Whether a first column is what R or pandas put there to label the rows."""
+    return name in _LABEL_NAMES and len({*cells} - {""}) == len(cells) > 0
+
+
+def refuse_matrix(names: Sequence[str], row_labels: Sequence[str]) -> None:
+    """Refuse a table whose rows are labelled with the names of its columns."""
+    if len(row_labels) > 1 and [*names[: len(row_labels)]] == [*row_labels]:
+        raise InputError(
+            "The rows carry the names of the columns, so this is a correlation or covariance "
+            "matrix, not a table of cases. Pass it as lt.Covariance(matrix, rows=...), or as a "
+            "file with the number of rows, then the names, then the lower triangle."
+        )
 
 
 def _holds_records(data: Any) -> bool:

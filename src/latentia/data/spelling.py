@@ -1,7 +1,10 @@
 """How numbers, gaps, truth values and dates are spelled in text."""
 
 import re
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 
 # Gaps among numbers. In a column of words these are levels like any other.
 GAP_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", ".", "*", "\\n"})
@@ -47,6 +50,8 @@ def read_number(text: str, decimal: str) -> tuple[float, str] | None:
         return float(text), ""
     if text.startswith("(") and text.endswith(")"):  # Accountants' minus.
         text = "-" + text[1:-1]
+    elif text.endswith("-"):
+        text = "-" + text[:-1]
     if not (parts := _DRESSED.fullmatch(text)):
         return None
     sign, before, digits, after = parts.groups()
@@ -55,14 +60,52 @@ def read_number(text: str, decimal: str) -> tuple[float, str] | None:
     return float((sign + digits).translate(_PLAIN[decimal])), before + after
 
 
-def decimal_mark(texts: Iterable[str]) -> str | None:
-    """The mark under which more of these cells are numbers; None if they do not tell."""
+class AmbiguousNumber(Exception):
+    """The text in the argument, such as "1,234", can be read as two different numbers."""
+
+
+def read_numbers(texts: Sequence[str], decimal: str | None) -> list[float | None]:
+    """The numbers in the distinct cells of one column; None for a cell unlike the others.
+
+    `decimal` is the mark that the rest of the file uses, if it tells.
+    """
+    joined = "".join(texts)
+    if "_" not in joined and not any(m in joined for m in ".," if m != decimal):
+        with suppress(ValueError):
+            return [float(text.replace(",", ".")) for text in texts]
+    texts = [text.strip() for text in texts]
+    # One odd cell does not overrule the file, but most of a column does.
+    decimal = decimal_mark(texts[:2000], least=len(texts[:2000]) / 2 if decimal else 0) or decimal
+    read = [read_number(text, decimal or ".") for text in texts]
+    numbers = {text: number for text, number in zip(texts, read, strict=True) if number}
+    if doubtful := _two_ways(numbers, decimal):
+        raise AmbiguousNumber(doubtful)
+    units = Counter(unit for _, unit in numbers.values())
+    usual = max(units, key=units.__getitem__, default="")
+    alike = {usual} if usual in ("", "%") else {usual, ""}
+    return [number[0] if number and number[1] in alike else None for number in read]
+
+
+def _two_ways(numbers: Mapping[str, tuple[float, str]], decimal: str | None) -> str | None:
+    """A cell whose mark may as well be the other kind, if there is one."""
+    other = "." if decimal == "," else ","
+    marked = [text for text in numbers if other in text or (decimal is None and "." in text)]
+    both = [text for text in marked if read_number(text, other)]
+    if decimal is None or not both:
+        return next(iter(both), None)
+    # Among numbers with decimals, a true thousands mark would have decimals after it too.
+    with_decimals = sum(decimal in text for text in numbers)
+    return both[0] if len(both) == len(marked) and with_decimals > len(numbers) / 2 else None
+
+
+def decimal_mark(texts: Iterable[str], least: float = 0) -> str | None:
+    """The mark under which over `least` more of these cells are numbers, if there is one."""
     lead = 0
     for text in texts:
         if "." in text or "," in text:
             text = text.strip()
             lead += (read_number(text, ".") is not None) - (read_number(text, ",") is not None)
-    return None if lead == 0 else "." if lead > 0 else ","
+    return None if abs(lead) <= least else "." if lead > 0 else ","
 
 
 def is_date(text: str) -> bool:
@@ -78,6 +121,9 @@ def shield(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def unshield(text: str) -> str:
-    """The inverse of `shield`."""
+def tidy(text: str) -> str:
+    """A cell of a file as its writer meant it: unpadded, in one Unicode form, and unshielded."""
+    text = (
+        unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip(" \t\n\r\ufeff\u200b\u3000")
+    )
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text

@@ -11,20 +11,35 @@ from latentia.runtime.errors import InputError, LimitError
 PathLike = str | os.PathLike[str]
 
 MAX_TEXT_BYTES = 256 * 2**20
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
 
 
 def read_text(path: PathLike) -> str:
     """The text of a file, in whatever encoding it was saved, with "\\n" ending its lines."""
-    from charset_normalizer import from_bytes
-
     try:
         if Path(path).stat().st_size > MAX_TEXT_BYTES:
             raise LimitError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB.")
-        decoded = from_bytes(Path(path).read_bytes()).best()
+        return decode(Path(path).read_bytes(), path)
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+
+
+def decode(content: bytes, path: PathLike) -> str:
+    """The text in these bytes of the file at `path`."""
+    from charset_normalizer import from_bytes
+
+    # The library ranks by likeness to prose, and so reads short tables of valid UTF-8 as Shift
+    # JIS. Take all readings instead: Unicode wins, then Western unless it is clearly garbled.
+    decoded = min(
+        from_bytes(content, cp_isolation=_ENCODINGS, threshold=100.0),
+        key=lambda m: (
+            not m.encoding.startswith("utf"),
+            m.chaos - 0.1 * ("cp1252" in m.could_be_from_charset),
+        ),
+        default=None,
+    )
     if decoded is None:
-        raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
+        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 

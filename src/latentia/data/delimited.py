@@ -1,0 +1,165 @@
+"""Text files of separated values. `csv` checks their shape, and pandas reads their cells."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from latentia.data.layout import HEAD_ROWS, Layout, Record, find_layout
+from latentia.data.source import Source
+from latentia.data.spelling import decimal_mark
+from latentia.runtime.errors import InputError
+from latentia.runtime.progress import Task
+
+# In order of preference: a comma may be a decimal mark, and a space part of a word.
+_SEPARATORS = "\t;|, "
+_FOOTER_LINES = 50
+# Code fences, Excel's "sep=;" and the end-of-file mark of DOS.
+_WRAPPING = re.compile(r'\s*(```\w*|"?sep=."?|\x1a)\s*')
+_QUOTED_OR_NA = re.compile(r'("[^"]*")|\bNA\b')
+
+
+@dataclass(frozen=True)
+class Delimited:
+    """How one file is written."""
+
+    separator: str
+    layout: Layout
+    decimal: str | None
+    # R quotes all text, so that a bare NA is a gap even among words.
+    bare_na_is_gap: bool
+
+    def read(self, lines: Sequence[str], first: int, ends_file: bool = True) -> Source:
+        """The cells of these lines from below the header, of which the first is line `first`."""
+        notes = self.layout.notes
+        if ends_file:
+            lines, footnotes = self._without_footer(lines, first)
+            notes += footnotes
+        # A record runs from its own line to that of the next one.
+        starts: list[int] = []
+        places = []
+        with Task("Reading lines", len(lines)) as task:
+            for place, _ in self.layout.rows(self._records(lines, first, starts)):
+                places.append(place)
+                if len(places) % 64 == 0:
+                    task.advance(place - first - task.done)
+        ends = dict(zip(starts, [*starts[1:], first + len(lines)], strict=False))
+        text = "".join(["".join(lines[at - first : ends[at] - first]) for at in places])
+        try:
+            cells = self._parse(text) if places else pd.DataFrame(columns=self.layout.positions)
+        except pd.errors.ParserError as error:
+            raise InputError(
+                f"Line {places[-1]} has a double quote that is never closed. Close it."
+            ) from error
+        names, left_out = self.layout.names, self.layout.left_out
+        return Source(names, cells, left_out, notes, places, "line", self.decimal, from_text=True)
+
+    def _without_footer(
+        self, lines: Sequence[str], first: int
+    ) -> tuple[Sequence[str], tuple[str, ...]]:
+        skipped = max(0, len(lines) - _FOOTER_LINES)
+        if any(line.count('"') % 2 for line in lines[skipped:]):
+            return lines, ()
+        last = list(_records(lines[skipped:], self.separator, first + skipped))
+        count, notes = self.layout.footer(last)
+        return lines[: len(lines) - count], notes
+
+    def _records(self, lines: Sequence[str], first: int, starts: list[int]) -> Iterator[Record]:
+        fields = self.layout.positions[-1]
+        for place, cells in _records(lines, self.separator, first):
+            starts.append(place)
+            if lines[place - first].count('"') % 2 and any(
+                "\n" in cell and cell.count(self.separator) >= fields for cell in cells
+            ):
+                raise InputError(
+                    f"Line {place} opens a double quote that swallows the lines below it. Close "
+                    "the quote or remove it."
+                )
+            yield place, cells
+
+    def _parse(self, text: str) -> pd.DataFrame:
+        if self.bare_na_is_gap:
+            text = _QUOTED_OR_NA.sub(lambda match: match[1] or '""', text)
+        return pd.read_csv(
+            io.BytesIO(text.encode()),
+            sep=self.separator,
+            header=None,
+            usecols=self.layout.positions,
+            index_col=False,
+            skipinitialspace=True,
+            dtype=None if self.decimal == "." else object,
+            keep_default_na=False,
+            na_values=[""],
+            float_precision="round_trip",
+            low_memory=False,
+        )
+
+
+def split_lines(text: str) -> list[str]:
+    """The lines of a text, each with its end. What only wraps a table becomes a blank line."""
+    lines = [f"{line}\n" for line in text.replace("\0", "").removesuffix("\n").split("\n")]
+    for i in {*range(min(3, len(lines))), *range(max(0, len(lines) - 3), len(lines))}:
+        if _WRAPPING.fullmatch(lines[i]):
+            lines[i] = "\n"
+    return lines
+
+
+def sniff(lines: Sequence[str]) -> Delimited:
+    """How a file is written, from its first lines, of which at least one is not blank."""
+    blank = next(i for i, line in enumerate(lines) if line.strip())
+    head = lines[: blank + max(20, min(HEAD_ROWS, 2**20 // max(map(len, lines[: blank + 20]))))]
+    separator = _find_separator(head)
+    records = list(_records(head, separator, 1))
+    layout = find_layout(records, "line")
+    below = [cells for place, cells in records if place > layout.start]
+    cells = [cell for row in below for cell in row[:200]]
+    decimal = decimal_mark(dict.fromkeys(cells))
+    if decimal is None and separator != ";" and not any("," in cell for cell in cells):
+        decimal = "."
+    return Delimited(separator, layout, decimal, _quotes_all_text(head[layout.start - 1 :]))
+
+
+def _records(lines: Sequence[str], separator: str, first: int) -> Iterator[Record]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
+    place = first
+    try:
+        for cells in reader:
+            yield place, cells
+            place = first + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"Line {place} cannot be read ({error}). Check that its double quotes pair up."
+        ) from error
+
+
+def _find_separator(head: Sequence[str]) -> str:
+    """The separator that cuts most lines into the same number of fields."""
+    shares = {}
+    for separator in _SEPARATORS:
+        try:
+            rows = [cells for _, cells in _records(head, separator, 1) if "".join(cells).strip()]
+        except InputError:
+            continue
+        if separator == " ":
+            rows = [row if row[-1] else row[:-1] for row in rows]
+        widths = Counter(len(row) for row in rows if len(row) > 1)
+        if not widths:
+            continue
+        width, times = widths.most_common(1)[0]
+        header = "".join(next(row for row in rows if len(row) == width))
+        if separator != " " or not any(other in header for other in shares):
+            shares[separator] = times / len(rows)
+    best = max(shares, key=shares.__getitem__, default=None)
+    # Where no separator fits, the file has one column.
+    return "\t" if best is None or (best == " " and shares[best] < 0.6) else best
+
+
+def _quotes_all_text(lines: Sequence[str]) -> bool:
+    if not lines or not lines[0].startswith('"'):
+        return False
+    bare = re.sub(r'"[^"]*"', "", "".join(lines[:50]))
+    return {*re.findall(r"[^\W\d]+", bare)} <= {"NA", "NaN", "Inf", "TRUE", "FALSE", "e", "E"}
