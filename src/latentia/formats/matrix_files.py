@@ -3,6 +3,7 @@
 import csv
 import io
 
+from latentia.data.spelling import shield, unshield
 from latentia.formats.diagram import Diagram, require_names
 from latentia.formats.matrices import from_matrix, to_matrix
 from latentia.graph.graph import Kind
@@ -30,16 +31,12 @@ def write(diagram: Diagram, *, convention: str, spreadsheet: bool = False) -> st
     graph = diagram.graph
     matrix = to_matrix(graph, convention)
     require_names(graph.nodes, r"\S([^\n\r]*\S)?", "A matrix file", "it is padded or has two lines")
-    if spreadsheet:
-        rule = "a spreadsheet would run it as a formula, which it does not in a .txt file"
-        require_names(graph.nodes, r"[^=+\-@].*", "A matrix in a .csv file", rule)
+    names = [shield(node) if spreadsheet else node for node in graph.nodes]
     out = io.StringIO()
     separator = "," if spreadsheet else " "
     writer = csv.writer(out, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["", *graph.nodes] if spreadsheet else graph.nodes)
-    writer.writerows(
-        [node, *row] for node, row in zip(graph.nodes, matrix.values.tolist(), strict=True)
-    )
+    writer.writerow(["", *names] if spreadsheet else names)
+    writer.writerows([name, *row] for name, row in zip(names, matrix.values.tolist(), strict=True))
     return out.getvalue()
 
 
@@ -52,7 +49,7 @@ def _rows(text: str) -> list[list[str]]:
     if separator not in lines[-1].rpartition('"')[2]:
         separator = " "
     rows = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    return [[cell.strip() for cell in row] for row in rows]
+    return [[unshield(cell.strip()) for cell in row] for row in rows]
 
 
 def _in_column_order(body: list[list[str]], names: list[str]) -> list[list[str]]:

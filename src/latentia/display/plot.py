@@ -1,0 +1,69 @@
+"""`lt.plot`: a graph as a picture with its legend."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, lay_out
+from latentia.display.scene import Scene
+from latentia.display.scenes import scene_of
+from latentia.runtime.errors import InputError
+from latentia.runtime.files import PathLike, replacing
+from latentia.runtime.names import Names, as_names
+from latentia.runtime.wording import counted, listed
+
+PICTURE_SUFFIXES = (".svg", ".png", ".pdf")
+# Names stay legible on one page up to about this size.
+READABLE_NODES, READABLE_LINES = 40, 80
+FOCUS_NODES = 20
+
+
+@dataclass(frozen=True, repr=False)
+class Picture:
+    """A drawn graph. It shows itself in a notebook."""
+
+    _layout: Layout
+
+    @property
+    def svg(self) -> str:
+        return self._layout.svg()
+
+    def save(self, path: PathLike) -> None:
+        """Write a .svg, .png or .pdf file."""
+        suffix = Path(path).suffix.lower()
+        if suffix not in PICTURE_SUFFIXES:
+            choices = listed(PICTURE_SUFFIXES, last="or")
+            raise InputError(f"Cannot draw to {path}. End the name in {choices}.")
+        content = self.svg.encode() if suffix == ".svg" else self._layout.render(suffix[1:])
+        with replacing(path) as scratch:
+            scratch.write_bytes(content)
+
+    def _repr_svg_(self) -> str:
+        return self.svg
+
+    def __repr__(self) -> str:
+        scene = self._layout.scene
+        return (
+            f"<Picture of {counted(len(scene.nodes), 'node')}, {counted(len(scene.lines), 'edge')}>"
+        )
+
+
+def plot(result: object, path: PathLike | None = None, *, focus: Names | None = None) -> Picture:
+    """Draw a graph, or a result's graph, and write it to `path` (.svg, .png or .pdf) if given.
+
+    `focus` keeps the 20 nodes nearest to those named. A large graph with a treatment, an outcome
+    or targets is cropped around them, and any other only past 300 nodes or 600 edges. A caption
+    says what was cropped.
+    """
+    scene = scene_of(result)
+    if names := as_names(focus):
+        scene = scene.around(names, max(FOCUS_NODES, min(len(names), MAX_NODES)), READABLE_LINES)
+    else:
+        scene = readable(scene) if scene.targets else scene.around((), MAX_NODES, MAX_LINES)
+    picture = Picture(lay_out(scene))
+    if path is not None:
+        picture.save(path)
+    return picture
+
+
+def readable(scene: Scene) -> Scene:
+    return scene.around(scene.targets, READABLE_NODES, READABLE_LINES)

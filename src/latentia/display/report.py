@@ -1,0 +1,2 @@
+def notebook_view(result: object) -> str | None:
+    return None
