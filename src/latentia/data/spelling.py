@@ -121,9 +121,12 @@ def shield(text: str) -> str:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
+def unshield(text: str) -> str:
+    """The inverse of `shield`."""
+    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+
+
 def tidy(text: str) -> str:
     """A cell of a file as its writer meant it: unpadded, in one Unicode form, and unshielded."""
-    text = (
-        unicodedata.normalize("NFC", text).replace("\u00a0", " ").strip(" \t\n\r\ufeff\u200b\u3000")
-    )
-    return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
+    text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\ufeff", "")
+    return unshield(text.strip())

@@ -206,7 +206,7 @@ def _sum_dask(frame: Any, names: tuple[str, ...], declared: Mapping[str, str]) -
 def _client() -> Any:
     """The cluster that Dask itself would use, if there is one."""
     try:
-        return sys.modules["distributed"].default_client()
+        return sys.modules["distributed"].Client.current()
     except (KeyError, ValueError):
         return None
 
