@@ -1,1 +1,1 @@
-"""Searches for a graph that names its hidden nodes."""
+"""Graphs that name their hidden nodes: GIN, hierarchies and polytrees."""

@@ -1,0 +1,158 @@
+"""Clusters of the strict model: columns that share k latent parents and nothing else.
+
+Any k + 1 of them have a covariance of rank k with all other columns.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from math import comb, log
+
+import numpy as np
+
+from latentia.latent.conditions import Conditions
+
+# Subsets tested for one k; this many take about a second.
+MAX_SUBSETS = 500_000
+
+Accepted = dict[frozenset[int], float]
+
+
+@dataclass(frozen=True)
+class Cluster:
+    members: tuple[int, ...]
+    latents: int = 1
+    name: str | None = None
+
+
+def related_columns(conditions: Conditions) -> list[int]:
+    """The columns correlated with some other. Any other passes every test, and would glue
+    clusters together."""
+    return np.flatnonzero(conditions.correlated().any(axis=0)).tolist()
+
+
+def strict_clusters(conditions: Conditions, max_latents: int, notes: list[str]) -> list[Cluster]:
+    related = related_columns(conditions)
+    clusters: list[Cluster] = []
+    for k in range(1, max_latents + 1):
+        pool = _leftovers(related, clusters)
+        if len(related) < 2 * k + 1:
+            break
+        if comb(len(pool), k + 1) > MAX_SUBSETS:
+            notes.append(
+                f"Clusters with {k} or more latent parents were not sought, as {len(pool)} "
+                "columns were left and their subsets are too many."
+            )
+            break
+        clusters += _merged(_accepted(conditions, pool, related, k), k)
+        clusters = _with_stragglers(conditions, clusters, related, k)
+        if k == 2:
+            clusters = _with_false_pair_absorbed(conditions, clusters, related)
+    clusters = without_lone_pairs(conditions, clusters)
+    for cluster in clusters:
+        conditions.trace.append(
+            f"Cluster with {cluster.latents} latent parent(s): {conditions.named(cluster.members)}."
+        )
+    return clusters
+
+
+def _leftovers(related: Sequence[int], clusters: Sequence[Cluster]) -> list[int]:
+    return sorted(set(related).difference(*(cluster.members for cluster in clusters)))
+
+
+def _accepted(conditions: Conditions, pool: list[int], related: list[int], k: int) -> Accepted:
+    if len(pool) < 2 * k:
+        return {}
+    subsets = np.array(list(combinations(pool, k + 1)))
+    if k == 1:
+        subsets = subsets[conditions.correlated()[tuple(subsets.T)]]
+    if len(related) > 2 * k + 1:
+        p_values = conditions.subset_p(subsets, related, k)
+    elif k > 1 and conditions.obstacle:
+        return {}
+    else:
+        # With only k other columns the rank says nothing, but independence still does.
+        rests = ([c for c in related if c not in subset] for subset in subsets)
+        sides = zip(map(conditions.columns, subsets), map(conditions.columns, rests), strict=True)
+        p_values = np.array([conditions.gin_p(y, z) for y, z in sides])
+    passed = np.flatnonzero(p_values >= conditions.alpha)
+    conditions.trace.append(
+        f"{len(passed):,} of {len(subsets):,} sets of {k + 1} columns pass the test of rank {k}."
+    )
+    return {frozenset(subsets[i].tolist()): float(p_values[i]) for i in passed}
+
+
+def _merged(accepted: Accepted, k: int) -> Iterator[Cluster]:
+    """Grow clusters by majority. A plain union would let one false acceptance fuse two."""
+    free = set().union(*accepted)
+    for seed in sorted(accepted, key=lambda subset: (-round(accepted[subset], 9), sorted(subset))):
+        if not seed <= free:
+            continue
+        members = set(seed)
+        while votes := [_vote(accepted, members, other, k) for other in free - members]:
+            share, _, other = max(votes)
+            if share < 0.5:
+                break
+            members.add(other)
+        if len(members) >= 2 * k:
+            free -= members
+            yield Cluster(tuple(sorted(members)), k)
+
+
+def _vote(accepted: Accepted, members: set[int], other: int, k: int) -> tuple[float, float, int]:
+    subsets = [frozenset((*part, other)) for part in combinations(members, k)]
+    p_values = [accepted[subset] for subset in subsets if subset in accepted]
+    return len(p_values) / len(subsets), round(sum(map(log, p_values)), 9), other
+
+
+def _with_stragglers(
+    conditions: Conditions, clusters: list[Cluster], related: list[int], k: int
+) -> list[Cluster]:
+    """Take back columns that failed only as narrowly as one of so many columns will by chance."""
+    clusters = list(clusters)
+    correlated = conditions.correlated()
+    for column in _leftovers(related, clusters):
+        options = [
+            (conditions.subset_p(np.array([[*cluster.members, column]]), related, k)[0], i)
+            for i, cluster in enumerate(clusters)
+            if cluster.latents == k
+            and len(cluster.members) + 1 + k < len(related)
+            and correlated[column, cluster.members].any()
+        ]
+        p, i = max(options, default=(0.0, 0))
+        if p * len(related) >= conditions.alpha:
+            clusters[i] = Cluster(tuple(sorted((*clusters[i].members, column))), k)
+    return clusters
+
+
+def _with_false_pair_absorbed(
+    conditions: Conditions, clusters: list[Cluster], related: list[int]
+) -> list[Cluster]:
+    """Two of four columns with two latent parents pass for a cluster if their loadings are nearly
+    proportional. The other two are then left over."""
+    leftovers = _leftovers(related, clusters)
+    pairs = [cluster for cluster in clusters if len(cluster.members) == 2]
+    if len(related) < 6 or len(leftovers) < 2 or not pairs:
+        return clusters
+    doubts = conditions.subset_p(np.array([pair.members for pair in pairs]), related, 1)
+    for pair in (pairs[i] for i in np.argsort(doubts, kind="stable")):
+        fours = [(*pair.members, *two) for two in combinations(leftovers, 2)]
+        triples = np.array([triple for four in fours for triple in combinations(four, 3)])
+        worst = conditions.subset_p(triples, related, 2).reshape(-1, 4)
+        # Triples that hold the whole pair pass by construction, so the others decide.
+        best = int(np.argmax(worst.min(axis=1)))
+        if worst[best].min() >= conditions.alpha:
+            others = [cluster for cluster in clusters if cluster != pair]
+            return [*others, Cluster(tuple(sorted(fours[best])), 2)]
+    return clusters
+
+
+def without_lone_pairs(conditions: Conditions, clusters: list[Cluster]) -> list[Cluster]:
+    """Two columns unrelated to every other cluster show no more than an edge between them would."""
+    correlated = conditions.correlated()
+
+    def is_anchored(pair: Cluster) -> bool:
+        others = [c for cluster in clusters if cluster != pair for c in cluster.members]
+        return bool(correlated[np.ix_(pair.members, others)].any())
+
+    return [cluster for cluster in clusters if len(cluster.members) > 2 or is_anchored(cluster)]

@@ -1,0 +1,46 @@
+"""A graph under construction, in integers. Hidden nodes are numbered after the measured columns."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from itertools import combinations, product
+
+from latentia.latent.linear import Pair
+
+
+@dataclass
+class Draft:
+    """`edges` form one DAG that fits; the data do not direct those that are `undecided`."""
+
+    measured: int
+    hidden: list[int] = field(default_factory=list)
+    edges: list[Pair] = field(default_factory=list)
+    undecided: set[Pair] = field(default_factory=set)
+    blocks: list[tuple[int, ...]] = field(default_factory=list)
+    # For each latent of a block, the column that fixes it among the block's possible mixings.
+    markers: dict[int, int] = field(default_factory=dict)
+    given_names: dict[int, str] = field(default_factory=dict)
+    clustering: str | None = None
+    # Reasons, by node. That of an `unplaced` column is given only if it ends up without an edge.
+    weak: dict[int, str] = field(default_factory=dict)
+    unplaced: dict[int, str] = field(default_factory=dict)
+    # The latents and columns that an indicator has to do with, besides its own latent.
+    impure: dict[int, list[int]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+    def add_hidden(self) -> int:
+        self.hidden.append(self.measured + len(self.hidden))
+        return self.hidden[-1]
+
+    def join(self, causes: Iterable[int], effects: Iterable[int], decided: bool = True) -> None:
+        self._add(list(product(causes, effects)), decided)
+
+    def join_all(self, nodes: Sequence[int]) -> None:
+        """Join every two of these nodes that are not yet joined, without a direction."""
+        self._add(
+            [pair for pair in combinations(sorted(nodes), 2) if pair not in self.edges], False
+        )
+
+    def _add(self, edges: list[Pair], decided: bool) -> None:
+        self.edges += edges
+        if not decided:
+            self.undecided.update(edges)

@@ -1,0 +1,127 @@
+"""The causal order of latents, by peeling roots (Xie et al. 2020), and the pruning of its edges."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from latentia.latent.conditions import Conditions
+from latentia.latent.draft import Draft
+from latentia.latent.proxies import Proxy, projection, ys, zs
+from latentia.runtime.progress import Task
+from latentia.runtime.wording import listed
+
+
+def order_latents(
+    conditions: Conditions, draft: Draft, latents: Sequence[Proxy], earlier: Sequence[Proxy] = ()
+) -> None:
+    """Draw the edges among `latents`, and those into them from the `earlier` ones."""
+    done, remaining = list(earlier), list(latents)
+    with Task("Ordering the latents", len(latents)) as task:
+        while remaining:
+            for group in _next_groups(conditions, draft, done, remaining):
+                nodes = [node for proxy in group for node in proxy.nodes]
+                # Members share their parents, as which of them a parent acts on is not known.
+                parents = {p for member in group for p in _parents(conditions, member, done)}
+                draft.join(sorted(node for parent in parents for node in parent.nodes), nodes)
+                draft.join_all(nodes)
+                done += group
+                remaining = [proxy for proxy in remaining if proxy not in group]
+                task.advance(len(group))
+
+
+def _next_groups(
+    conditions: Conditions, draft: Draft, done: list[Proxy], remaining: list[Proxy]
+) -> list[list[Proxy]]:
+    """The next root, with any latents that could as well come before it."""
+    pairs = len(remaining) * (len(remaining) - 1) / 2
+
+    def related(a: Proxy, b: Proxy) -> bool:
+        return min(_edge_p(conditions, a, b, done), _edge_p(conditions, b, a, done)) < (
+            conditions.alpha / pairs
+        )
+
+    if len(remaining) == 1 or conditions.obstacle:
+        return components(remaining, related)
+    scores = {root: _root_p(conditions, root, remaining, done) for root in remaining}
+    for root, score in scores.items():
+        conditions.trace.append(f"Is {root.label} the next root? p = {min(score, 1):.3g}.")
+    roots = [root for root in remaining if scores[root] >= conditions.alpha]
+    if not roots:
+        draft.notes.append(
+            f"None of these passes as the first cause of the others: "
+            f"{'; '.join(proxy.label for proxy in remaining)}. They may share a further hidden "
+            "cause, act nonlinearly, or have a wrong cluster."
+        )
+        return components(remaining, related)
+
+    def interchangeable(a: Proxy, b: Proxy) -> bool:
+        return (
+            _edge_p(conditions, a, b, done) < conditions.alpha
+            and _root_p(conditions, b, [a], done) >= conditions.alpha
+        )
+
+    roots.sort(key=lambda root: -round(scores[root], 6))
+    group = _component(roots, interchangeable)
+    if len(group) > 1:
+        conditions.trace.append(f"Either order passes for {listed(p.label for p in group)}.")
+    return [group]
+
+
+def _root_p(conditions: Conditions, root: Proxy, others: list[Proxy], done: list[Proxy]) -> float:
+    """Whether, apart from the latents that are done, none of `others` is a cause of `root` or
+    shares one with it."""
+    y, z = ys([*done, root]), zs([*done, root])
+    # A dependence shows in the root's own noise, which its ancestors drown. Taking them out
+    # raised the power at the end of a chain of five from 0.4 to 0.95.
+    own = root.z - projection(conditions, root.z, zs(done)) if done else root.z
+    rivals = [blend[:, None] for other in others if other is not root for blend in other.whole.T]
+    # The closest rival rejects a false root soonest.
+    rivals.sort(key=lambda blend: -np.abs(own.T @ conditions.correlation @ blend).max())
+    p_values = (conditions.gin_p(np.hstack([y, blend]), z, own) for blend in rivals)
+    return conditions.combined(p_values, len(rivals))
+
+
+def _edge_p(conditions: Conditions, cause: Proxy, effect: Proxy, held: Sequence[Proxy]) -> float:
+    """Whether the `held` latents account for all that `cause` and `effect` share.
+
+    Regressing on noisy stand-ins would leave some of it, so this is a test of rank, with the `z`
+    stand-ins as instruments.
+    """
+    rank = sum(len(proxy.nodes) for proxy in held)
+    return conditions.rank_p(ys(held, effect.whole), zs(held, cause.whole), rank)
+
+
+def _parents(conditions: Conditions, child: Proxy, earlier: Sequence[Proxy]) -> list[Proxy]:
+    """Drop the least significant of the earlier latents until all that stay are significant."""
+    parents = list(earlier)
+    while parents:
+        p_values = [
+            _edge_p(conditions, parent, child, [other for other in parents if other is not parent])
+            for parent in parents
+        ]
+        weakest = int(np.argmax(p_values))
+        if p_values[weakest] < conditions.alpha:
+            break
+        conditions.trace.append(
+            f"No edge from {parents.pop(weakest).label} to {child.label}: "
+            f"p = {p_values[weakest]:.3g}."
+        )
+    return parents
+
+
+def _component(proxies: Sequence[Proxy], linked: Callable[[Proxy, Proxy], bool]) -> list[Proxy]:
+    """The first proxy, and all that links lead to from it."""
+    group = [proxies[0]]
+    for member in group:
+        group += [other for other in proxies if other not in group and linked(member, other)]
+    return group
+
+
+def components(
+    proxies: Sequence[Proxy], linked: Callable[[Proxy, Proxy], bool]
+) -> list[list[Proxy]]:
+    groups = []
+    while proxies:
+        groups.append(_component(proxies, linked))
+        proxies = [proxy for proxy in proxies if proxy not in groups[-1]]
+    return groups

@@ -1,0 +1,103 @@
+"""A `HiddenCauses` in plain sentences."""
+
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+
+from latentia.graph.graph import Graph
+from latentia.graph.text import edge_text
+from latentia.latent.result import HiddenCauses
+from latentia.runtime.wording import counted, listed
+
+_SOURCES = {
+    "strict": "The clusters pass the tests of the strict model.",
+    "factors": "The clusters come from factor analysis.",
+    "given": "The clusters are the ones you gave.",
+}
+
+
+def describe(found: HiddenCauses) -> str:
+    sections = [_wrapped(headline(found))]
+    if found.graph is not None:
+        sections += [
+            _section("Hidden variables", _measurements(found)),
+            _section("Edges", _edges(found, found.graph)),
+        ]
+    sections += [
+        _wrapped(str(found.fit or "")),
+        _section("Weakly supported", _by_reason(found.weak)),
+        _section("Impure indicators", _by_reason(found.impure)),
+        _section("In no cluster", _by_reason(found.unclustered)),
+        _section("Left out", _by_reason(found.left_out)),
+        _section("Notes", found.notes),
+        _section("This assumes", found.assumptions if found.latents else ()),
+        _section("Trace", found.trace),
+    ]
+    return "\n\n".join(filter(None, sections))
+
+
+def headline(found: HiddenCauses) -> str:
+    if found.graph is None:
+        return f"No latent polytree fits: {found.reason}."
+    source = counted(len(found.graph.measured), "column")
+    if found.rows is not None:
+        source += f" and {counted(found.rows, 'row')}"
+    if not found.latents:
+        return f"Found no hidden variable in {source}."
+    sentences = [f"Found {counted(len(found.latents), 'hidden variable')} in {source}."]
+    if found.clustering:
+        sentences.append(_SOURCES[found.clustering])
+    if found.order:
+        sentences.append(f"Causal order: {', then '.join(map(listed, found.order))}.")
+    elif len(found.latents) > 1:
+        sentences.append("No causal order among them is claimed.")
+    return " ".join(sentences)
+
+
+def _measurements(found: HiddenCauses) -> Iterator[str]:
+    for latent, columns in found.latents.items():
+        loadings = found.loadings.get(latent, {})
+        shown = [f"{c} ({loadings[c]:.2f})" if c in loadings else c for c in columns]
+        yield f"{latent}: {', '.join(shown) or 'joined to other hidden variables only'}"
+    if any(found.loadings.values()):
+        yield "Standardised loadings are in brackets."
+
+
+def _edges(found: HiddenCauses, graph: Graph) -> Iterator[str]:
+    numbers = {
+        frozenset((e.cause, e.effect)): (
+            f": effect {e.estimate:.2f} standard deviations "
+            f"(95% interval {e.interval[0]:.2f} to {e.interval[1]:.2f})"
+        )
+        for e in found.effects
+    }
+    numbers |= {frozenset((a, b)): f": correlation {r:.2f}" for a, b, r in found.correlations}
+    # In a measurement model, the edges to measured columns only repeat the clusters.
+    shown = [e for e in graph.edges if found.method == "polytree" or e[2] in graph.hidden]
+    for edge in shown:
+        yield edge_text(edge) + numbers.get(frozenset((edge[0], edge[2])), "")
+    if any(glyph == "---" for _, glyph, _ in shown):
+        yield "The data do not tell the direction of an edge drawn as ---."
+
+
+def _by_reason(reasons: Mapping[str, str]) -> Iterator[str]:
+    groups = defaultdict(list)
+    for name, reason in reasons.items():
+        groups[reason].append(name)
+    return (f"{listed(names, most=30)}: {reason}" for reason, names in groups.items())
+
+
+def _section(title: str, lines: Iterable[str]) -> str:
+    body = [_wrapped(line, "  ", "    ") for line in lines]
+    return "\n".join([f"{title}:", *body]) if body else ""
+
+
+def _wrapped(text: str, first: str = "", later: str = "") -> str:
+    return textwrap.fill(
+        text,
+        100,
+        initial_indent=first,
+        subsequent_indent=later,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
