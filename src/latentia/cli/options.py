@@ -23,6 +23,7 @@ Types = Annotated[
     Option("--types", metavar="A=TYPE", help="Declare continuous, ordinal or categorical columns."),
 ]
 Alpha = Annotated[float, Option(help="The level of each independence test.")]
+Test = Annotated[str, Option(help="auto, fisher_z, rank, chi2, g2, mixed, kci or rcot.")]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of sentences.")]
 Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the graph to a .svg or .png file.")]
@@ -59,6 +60,23 @@ def names(values: list[str] | None) -> list[str] | None:
         return None
     rows = csv.reader(values, skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def pair(option: str, value: str) -> tuple[str, str]:
+    both = names([value]) or []
+    if len(both) != 2:
+        raise InputError(f"{option} takes two names, as in A,B, but got {value!r}.")
+    return both[0], both[1]
+
+
+def knowledge_from(path: Path | None, table: Path) -> Any:
+    """The knowledge in a file. Its wildcards stand for the table's columns."""
+    if path is None:
+        return None
+    from latentia.data.intake import column_names
+    from latentia.formats.knowledge import read_knowledge
+
+    return read_knowledge(path, columns=column_names(table))
 
 
 def assignments(option: str, values: list[str] | None) -> dict[str, str]:

@@ -40,11 +40,13 @@ class Sample:
         ranked: bool,
         order: NDArray[np.intp] | None = None,
         moments: Moments | None = None,
+        notes: tuple[str, ...] = (),
     ) -> None:
         self.source, self._coded, self.ranked = source, coded, ranked
         self.names = source.names if order is None else tuple(source.names[i] for i in order)
         self.rows = source.rows
         self.wide = order is None
+        self.notes = (*source.notes, *notes)
         self._moments = moments
 
     @cached_property
@@ -163,10 +165,15 @@ def _as_numbers(table: Table, test: str) -> Table:
 
 def _arranged(source: Table | Covariance, coded: Table | Covariance, ranked: bool) -> Sample:
     moments = moments_of(coded)
-    audit_relations(source.names, moments.correlation, moments.starts, moments.rows)
+    notes = _audited(coded, moments)
     if ranked:
         # Ranks hide a linear relation, yet it breaks faithfulness all the same.
-        plain = moments_of(source)
-        audit_relations(source.names, plain.correlation, plain.starts, plain.rows)
+        _audited(source, moments_of(source))
     order = canonical_columns(moments, source.names)
-    return Sample(source, coded, ranked, order, moments.select(order))
+    return Sample(source, coded, ranked, order, moments.select(order), notes)
+
+
+def _audited(source: Table | Covariance, moments: Moments) -> tuple[str, ...]:
+    discrete = isinstance(source, Table) and all(source.levels)
+    arrays = moments.correlation, moments.starts
+    return tuple(audit_relations(source.names, *arrays, moments.rows, all_discrete=discrete))

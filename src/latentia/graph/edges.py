@@ -24,3 +24,12 @@ def spelled(a: str, at_a: int, at_b: int, b: str) -> Edge:
     if glyph in _MIRRORED:
         return b, _MIRRORED[glyph], a
     return (b, glyph, a) if at_a == at_b and b < a else (a, glyph, b)
+
+
+def edges_of(names: Sequence[str], links: Links) -> list[Edge]:
+    return [
+        (names[a], GLYPHS[near, far], names[b])
+        for a, row in enumerate(links)
+        for b, near, far in row
+        if a < b
+    ]

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, Literal, get_args
 
 from latentia.graph import legality, text
-from latentia.graph.edges import ARROW, GLYPHS, MARKS, TAIL, Edge, Links, spelled
+from latentia.graph.edges import ARROW, GLYPHS, MARKS, TAIL, Edge, Links, edges_of, spelled
 from latentia.graph.equivalence import class_marks, member_links
 from latentia.graph.explanation import Separation, explain_separation
 from latentia.graph.projection import project
@@ -85,15 +85,20 @@ class Graph(Result):
         )
 
     @classmethod
+    def of(cls, source: Any) -> "Graph":
+        """A `graph` argument as a Graph: itself, its text, or a result that has one."""
+        graph = getattr(source, "graph", source)
+        if not isinstance(graph, Graph | str):
+            raise InputError(
+                f"Expected a graph, but got {type(source).__name__}. Use lt.Graph.parse for text, "
+                "lt.read_graph for a file, or latentia.formats for another library's object."
+            )
+        return cls.parse(graph) if isinstance(graph, str) else graph
+
+    @classmethod
     def from_links(cls, nodes: Iterable[str], links: Links, kind: Kind, **roles: Any) -> "Graph":
         names = tuple(nodes)
-        edges = (
-            (names[a], GLYPHS[near, far], names[b])
-            for a, row in enumerate(links)
-            for b, near, far in row
-            if a < b
-        )
-        return cls(edges, nodes=names, kind=kind, **roles)
+        return cls(edges_of(names, links), nodes=names, kind=kind, **roles)
 
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Graph":

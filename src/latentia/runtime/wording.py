@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from math import floor, isfinite, log10
+from textwrap import fill
+
+WIDTH = 100
 
 
 def listed(names: Iterable[object], *, most: int = 12, last: str = "and") -> str:
@@ -24,3 +27,15 @@ def figure(value: float, digits: int = 3) -> str:
     if value == 0 or not isfinite(value) or not 1e-4 <= abs(value) < 1e12:
         return f"{value:.{digits}g}"
     return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
+
+
+def wrapped(text: str, first: str = "") -> str:
+    """A paragraph that fits a terminal, led by `first` and indented as far. Names stay whole."""
+    indents = {"initial_indent": first, "subsequent_indent": " " * len(first)}
+    return fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **indents)
+
+
+def bulleted(title: str, sentences: Iterable[str]) -> str:
+    """A title over a list; empty if there is nothing to list."""
+    items = [wrapped(sentence, "  - ") for sentence in sentences]
+    return "\n".join([wrapped(title), *items]) if items else ""

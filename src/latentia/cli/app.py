@@ -1,0 +1,48 @@
+"""The `latentia` command."""
+
+import sys
+
+import typer
+
+from latentia.cli import (
+    bounds,
+    check,
+    convert,
+    demo,
+    discover,
+    effect,
+    fit,
+    latents,
+    query,
+    simulate,
+)
+from latentia.runtime.errors import InputError
+
+app = typer.Typer(
+    help="From a table to a causal graph and an effect, allowing for causes that were not measured.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (
+    demo.demo,
+    discover.discover,
+    effect.effect,
+    check.check,
+    latents.latents,
+    fit.fit,
+    query.query,
+    bounds.bounds,
+    simulate.simulate,
+    convert.convert,
+):
+    app.command()(command)
+
+
+def main() -> None:
+    try:
+        app(prog_name="latentia")
+    except InputError as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

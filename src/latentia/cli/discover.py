@@ -1,0 +1,91 @@
+"""`latentia discover`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from latentia.cli import options as o
+from latentia.cli.output import show
+
+INTERRUPTED = 130
+
+
+def discover(
+    table: o.TableFile,
+    method: Annotated[
+        str,
+        Option(help="auto, icd, fci, rfci, fci+ (hidden causes allowed); pc, snap, boss (not)."),
+    ] = "auto",
+    test: o.Test = "auto",
+    alpha: o.Alpha = 0.01,
+    knowledge: o.KnowledgeFile = None,
+    targets: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Examine only what may cause these.")
+    ] = None,
+    context: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns for site, batch or condition.")
+    ] = None,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    types: o.Types = None,
+    selection_bias: Annotated[
+        bool, Option("--selection-bias", help="Allow that the columns affect which rows are there.")
+    ] = False,
+    colliders: Annotated[str, Option(help="max_p, majority, conservative or standard.")] = "max_p",
+    clusters: Annotated[bool, Option("--clusters", help="Thin clusters of columns first.")] = False,
+    prefilter: Annotated[int, Option(help="Prune for the targets up to this order first.")] = 0,
+    max_order: Annotated[int | None, Option(help="Give no more columns than this.")] = None,
+    max_tests: Annotated[
+        float | None, Option(help="Stop after so many tests; inf for never.")
+    ] = None,
+    time_limit: Annotated[float | None, Option(help="Stop after so many seconds.")] = None,
+    resamples: Annotated[int, Option(help="Repeat on so many halves, to show stability.")] = 0,
+    explain: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Say why this pair is or is not linked.")
+    ] = None,
+    workers: o.Workers = None,
+    cluster: o.Cluster = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    save: Annotated[
+        Path | None, Option(metavar="FILE", help="Save the result, for --graph.")
+    ] = None,
+    plot: o.Plot = None,
+    report: o.Report = None,
+) -> None:
+    """Learn a causal graph from a table."""
+    import latentia as lt
+
+    pairs = [o.pair("--explain", value) for value in explain or ()]
+    with o.workers_from(workers, cluster) as pool:
+        found = lt.discover(
+            table,
+            method=method,
+            test=test,
+            alpha=alpha,
+            knowledge=o.knowledge_from(knowledge, table),
+            targets=o.names(targets),
+            selection_bias=selection_bias,
+            max_order=max_order,
+            resamples=resamples,
+            workers=pool,
+            seed=seed,
+            columns=o.names(columns),
+            exclude=o.names(exclude),
+            types=o.assignments("--types", types) or None,
+            context=o.names(context),
+            colliders=colliders,
+            clusters=clusters,
+            prefilter=prefilter,
+            max_tests=max_tests,
+            time_limit=time_limit,
+        )
+    explanations = [found.explain(a, b) for a, b in pairs]
+    show(found, as_json, plot, report)
+    if explanations and not as_json:
+        print("", *explanations, sep="\n")
+    if save:
+        found.save(save)
+    if found.stopped == "interrupt":
+        raise Exit(INTERRUPTED)

@@ -1,0 +1,116 @@
+"""Deciding, for each unshielded triple a - b - c, whether b is a collider."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.discovery.search import Search
+from latentia.evidence.batch import PADDING, Batch, Floats, Indices
+from latentia.runtime.compiled import compiled
+
+POLICIES = ("paired", "max_p", "majority", "conservative", "standard")
+
+# Votes use sets of up to this many neighbours; more adds cost and weak tests, not accuracy.
+MAX_VOTING_SIZE = 3
+
+_WITHOUT, _WITH = 0, 1
+
+
+@dataclass(frozen=True)
+class Colliders:
+    """`support` is above 0 for a collider and below for a non-collider, more so the surer.
+
+    A triple is `ambiguous` if the policy could not decide it; it counts as a non-collider.
+    """
+
+    triples: Indices
+    support: Floats
+    ambiguous: NDArray[np.bool_]
+
+    def among(self, active: NDArray[np.bool_]) -> "Colliders":
+        kept = active[self.triples].all(axis=1)
+        return Colliders(self.triples[kept], self.support[kept], self.ambiguous[kept])
+
+
+def by_stored_sets(search: Search, triples: Indices | None = None) -> Colliders:
+    """The standard rule: b is a collider unless it is in the set that separated a and c."""
+    skeleton = search.skeleton
+    triples = skeleton.unshielded_triples() if triples is None else triples
+    inside = (skeleton.separators(triples[:, ::2]) == triples[:, 1:2]).any(axis=1)
+    unknown = skeleton.p_values[triples[:, 0], triples[:, 2]] == 0
+    return Colliders(triples, np.where(inside | unknown, -1.0, 1.0), unknown)
+
+
+def decide(search: Search, policy: str, triples: Indices | None = None) -> Colliders:
+    stored = by_stored_sets(search, triples)
+    if policy == "standard" or search.exact or not len(stored.triples):
+        return stored
+    triples = stored.triples
+    best, votes = _compare_stored_set(search, stored)
+    if policy != "paired":
+        _poll_neighbours(search, triples, best, votes)
+    unanimous = (votes[:, _WITH] == 0) * 1.0 - (votes[:, _WITHOUT] == 0)
+    if policy == "majority":
+        lead = (votes[:, _WITHOUT] - votes[:, _WITH]) / np.maximum(votes.sum(axis=1), 1)
+    elif policy == "conservative":
+        lead = unanimous * best.max(axis=1)
+    else:
+        lead = best[:, _WITHOUT] - best[:, _WITH]
+    return Colliders(triples, lead + unanimous, lead == 0)
+
+
+def toggled(search: Search, triples: Indices) -> Batch:
+    """For each triple, its ends given their stored set, with b taken out if in and put in if out."""
+    sets = search.skeleton.separators(triples[:, ::2])
+    is_middle = sets == triples[:, 1:2]
+    added = np.where(is_middle.any(axis=1), PADDING, triples[:, 1])
+    changed = np.column_stack([np.where(is_middle, PADDING, sets), added])
+    return Batch.one_each(triples[:, 0], triples[:, 2], changed)
+
+
+def _compare_stored_set(search: Search, stored: Colliders) -> tuple[Floats, Floats]:
+    """The largest p-value and the number of separating sets, without and with b."""
+    triples, alpha = stored.triples, search.inquiry.alpha
+    own = search.skeleton.p_values[triples[:, 0], triples[:, 2]]
+    other = search.inquiry.p_values(toggled(search, triples), alpha)
+    other = np.where((other > alpha) & ~stored.ambiguous, other, 0)
+    outside = stored.support > 0
+    best = np.column_stack([np.where(outside, own, other), np.where(outside, other, own)])
+    return best, (best > 0) * 1.0
+
+
+def _poll_neighbours(search: Search, triples: Indices, best: Floats, votes: Floats) -> None:
+    inquiry, graph = search.inquiry, search.neighbourhoods()
+    inquiry.task.name = "Deciding colliders"
+    is_first = np.concatenate([[True], np.diff(triples[:, ::2], axis=0).any(axis=1)])
+    pairs = np.ascontiguousarray(triples[is_first, ::2])
+    groups = np.append(np.flatnonzero(is_first), len(triples))
+    middles = np.ascontiguousarray(triples[:, 1])
+    for size in range(1, min(MAX_VOTING_SIZE, search.max_order or MAX_VOTING_SIZE) + 1):
+        batches = graph.subsets(pairs, size, inquiry.batch_size)
+        for batch, p_values in inquiry.answers(batches, inquiry.alpha):
+            answer = batch.starts, batch.sets, p_values, inquiry.alpha
+            _tally(*answer, groups[batch.first :], middles, best, votes)
+
+
+@compiled
+def _tally(
+    starts: NDArray[np.int64],
+    sets: Indices,
+    p_values: Floats,
+    alpha: float,
+    groups: NDArray[np.int64],
+    middles: Indices,
+    best: Floats,
+    votes: Floats,
+) -> None:
+    for question in range(len(starts) - 1):
+        for row in range(starts[question], starts[question + 1]):
+            if p_values[row] > alpha:
+                for triple in range(groups[question], groups[question + 1]):
+                    side = _WITHOUT
+                    for k in range(sets.shape[1]):
+                        side |= sets[row, k] == middles[triple]
+                    votes[triple, side] += 1
+                    best[triple, side] = max(best[triple, side], p_values[row])

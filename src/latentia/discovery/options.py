@@ -1,0 +1,83 @@
+"""The options of a search, checked before any data are read."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from latentia.discovery.colliders import POLICIES
+from latentia.evidence.choice import check_test
+from latentia.graph.knowledge import Knowledge
+from latentia.runtime.errors import InputError, check_choice, check_count, check_share
+
+WITH_HIDDEN_CAUSES = ("auto", "icd", "fci", "rfci", "fci+")
+METHODS = (*WITH_HIDDEN_CAUSES, "pc", "snap", "boss")
+_CLUSTERED = ("pc", "fci", "rfci", "fci+")
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When a search must stop. `max_tests=None` means the default limit; `math.inf` lifts it."""
+
+    max_order: int | None = None
+    max_tests: float | None = None
+    time_limit: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.max_order is not None:
+            check_count("max_order", self.max_order)
+        for option, value in (("max_tests", self.max_tests), ("time_limit", self.time_limit)):
+            if value is not None and not (isinstance(value, int | float) and value >= 0):
+                raise InputError(f"{option} must be a number of at least 0, but is {value!r}.")
+
+
+@dataclass(frozen=True)
+class Options:
+    method: str = "auto"
+    test: Any = "auto"
+    alpha: float = 0.01
+    knowledge: Knowledge | None = None
+    targets: tuple[str, ...] = ()
+    selection_bias: bool = False
+    seed: int = 0
+    context: tuple[str, ...] = ()
+    colliders: str = "max_p"
+    clusters: bool = False
+    prefilter: int = 0
+
+    def __post_init__(self) -> None:
+        check_choice("method", self.method, METHODS)
+        check_choice("colliders", self.colliders, POLICIES)
+        check_test(self.test)
+        check_share("alpha", self.alpha)
+        check_count("seed", self.seed)
+        check_count("prefilter", self.prefilter)
+        if not isinstance(self.knowledge, Knowledge | None):
+            raise InputError("knowledge must be an lt.Knowledge; lt.read_knowledge reads a file.")
+        if conflict := self._conflict():
+            raise InputError(conflict)
+
+    @property
+    def allows_hidden(self) -> bool:
+        return self.method in WITH_HIDDEN_CAUSES
+
+    def _conflict(self) -> str | None:
+        if self.method == "snap" and not self.targets:
+            return 'SNAP learns the graph around `targets`. Name some, or use method="pc".'
+        if self.prefilter and (not self.targets or self.method in ("snap", "icd")):
+            return (
+                "prefilter sets how long to prune for `targets` before the search. It needs "
+                "targets, and is not for snap or icd, which prune after every round."
+            )
+        if self.clusters and self.method not in _CLUSTERED:
+            return f"clusters=True works with {', '.join(_CLUSTERED)}. Choose one as the method."
+        if not self.selection_bias:
+            return None
+        if not self.allows_hidden:
+            return f'The {self.method} method assumes no selection bias. Use method="icd".'
+        if self.knowledge or self.context:
+            return (
+                "Under selection bias, knowledge and context columns do not settle any mark, as a "
+                "column may act on the selection. Drop them, or drop selection_bias."
+            )
+        if self.targets:
+            return "Pruning for `targets` is unsound under selection bias. Drop one of the two."
+        return None

@@ -1,0 +1,267 @@
+"""One run of a method: its stages in order, and the graph at any point between them."""
+
+import copy
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from latentia.discovery import clustering, fci, fci_plus, hybrid, icd, rfci, snap
+from latentia.discovery.boss import best_dag
+from latentia.discovery.colliders import Colliders, decide
+from latentia.discovery.constraints import Constraints
+from latentia.discovery.inquiry import Inquiry, OutOfBudget, default_max_tests
+from latentia.discovery.options import Budget, Options
+from latentia.discovery.orientation import Oriented, class_of_dag, orient_dag_class, orient_pag
+from latentia.discovery.search import Search
+from latentia.evidence.batch import IndependenceTest
+from latentia.evidence.choice import choose_test
+from latentia.evidence.sample import Sample
+from latentia.runtime.errors import InputError, LimitError, unknown_name
+from latentia.runtime.executor import Executor
+from latentia.runtime.progress import Task
+
+MAX_COLUMNS = 15_000
+# An unfinished skeleton with more paths of two edges than this gets arrowheads only, as the
+# rules for tails would take longer than the search did; past the second limit it gets no graph.
+MAX_TRIPLES_FOR_TAILS = 20_000
+MAX_TRIPLES_UNFINISHED = 5_000_000
+
+
+class Run:
+    """`source` is the sample, or a test that needs none."""
+
+    def __init__(self, source: Sample | IndependenceTest, options: Options) -> None:
+        self.options = options
+        self.sample = source if isinstance(source, Sample) else None
+        self.columns = source.source.names if isinstance(source, Sample) else source.names
+        for name in options.targets:
+            if name not in self.columns:
+                raise unknown_name("column", name, self.columns)
+        if options.knowledge:
+            options.knowledge.check_names(self.columns)
+        self.not_examined: dict[str, str] = {}
+        self.parents: list[set[int]] | None = None
+        # What ended the search early: "max_order", "max_tests", "time_limit" or "interrupt".
+        self.stopped: str | None = None
+        self.finished = False
+        if self.sample and not options.targets:
+            self._check_width()
+            self.sample = self.sample.whole()
+        test = source if isinstance(source, IndependenceTest) else self._test()
+        self.inquiry = Inquiry(test, options.alpha)
+        self._search: Search | None = None
+
+    @property
+    def search(self) -> Search:
+        """Built on first use: its square arrays should wait until a wide table is pruned."""
+        if self._search is None:
+            self._search = Search(self.inquiry, self._constraints())
+        return self._search
+
+    def copy(self) -> "Run":
+        twin = copy.copy(self)
+        twin._search, twin.not_examined = self.search.copy(), dict(self.not_examined)
+        twin.inquiry = twin._search.inquiry
+        return twin
+
+    def advance(self, budget: Budget, executor: Executor) -> Iterator[int]:
+        """Go on until the method ends or the budget does, yielding each finished order."""
+        inquiry = self.inquiry
+        max_tests = (
+            default_max_tests(inquiry.test) if budget.max_tests is None else budget.max_tests
+        )
+        deadline = None if budget.time_limit is None else time.monotonic() + budget.time_limit
+        self.stopped = None
+        with Task("Searching") as inquiry.task:
+            inquiry.executor = executor
+            try:
+                if self._search is None and self.options.targets:
+                    self._prune_marginally()
+                self.search.max_order = budget.max_order
+                with inquiry.budget(max_tests, deadline):
+                    yield from self._stages()
+                self.finished = True
+            except OutOfBudget as stop:
+                self.stopped = stop.args[0]
+            except KeyboardInterrupt:
+                if self._search is None or self.search.skeleton.order < 0:
+                    raise
+                self.stopped = "interrupt"
+            finally:
+                inquiry.executor = Executor()
+
+    def _stages(self) -> Iterator[int]:
+        method, search = self.options.method, self.search
+        if method in ("icd", "snap"):
+            for order in icd.rounds(search) if method == "icd" else search.levels():
+                if order:
+                    self._prune()
+                yield order
+            return
+        for order in search.levels() if self.options.prefilter else ():
+            self._prune()
+            if order >= self.options.prefilter:
+                break
+        if method in ("auto", "boss"):
+            yield from self._from_order_search()
+            return
+        if self.options.clusters:
+            self._thin_by_clusters()
+        yield from search.levels()
+        if method == "fci":
+            fci.possible_d_sep(search)
+        elif method == "rfci":
+            rfci.check_paths(search)
+        elif method == "fci+":
+            if self.options.clusters:
+                search.shrink_separators()
+            fci_plus.remove_d_sep_links(search)
+
+    def _from_order_search(self) -> Iterator[int]:
+        if self.search.skeleton.order >= 0:
+            max_order = self.search.max_order
+            self._narrow(self.search.pruned)
+            self.search.max_order = max_order
+        assert self.sample is not None
+        deadline = self.inquiry.deadline
+        self.parents, converged = best_dag(self.sample, self.search.constraints, deadline=deadline)
+        hybrid.start_from(self.search, self.parents)
+        if not converged:
+            late = deadline is not None and time.monotonic() > deadline
+            raise OutOfBudget("time_limit" if late else "interrupt")
+        if self.options.method == "auto":
+            yield from hybrid.rounds(self.search, self.parents)
+
+    def _thin_by_clusters(self) -> None:
+        search = self.search
+        if search.skeleton.order < 0:
+            search.thin_marginally()
+        if self.sample:
+            similarity = np.sqrt(self.sample.moments.associations())
+        else:
+            similarity = search.skeleton.matrix().astype(np.float64)
+        split = partial(clustering.normalised_cut, similarity, seed=self.options.seed)
+        clustering.thin_by_clusters(search, split)
+
+    def _targets(self) -> list[int]:
+        return sorted(map(self.inquiry.test.names.index, set(self.options.targets)))
+
+    def _prune_marginally(self) -> None:
+        reasons = snap.prune_marginally(self.inquiry, self._constraints(), self._targets())
+        if self.sample:
+            self._narrow(reasons)
+        else:
+            self.search.prune(reasons)
+
+    def _prune(self) -> None:
+        if self.options.targets:
+            snap.prune_behind_colliders(self.search, self._targets())
+
+    def _narrow(self, pruned: dict[int, str]) -> None:
+        """Start afresh on the columns that are left, which makes every later step smaller."""
+        assert self.sample is not None
+        names = self.inquiry.test.names
+        self.not_examined |= {names[node]: reason for node, reason in pruned.items()}
+        self.sample = self.sample.select([n for i, n in enumerate(names) if i not in pruned])
+        self.inquiry.use(self._test())
+        self._search = None
+
+    def _test(self) -> IndependenceTest:
+        assert self.sample is not None
+        return choose_test(self.sample, self.options.test, self.options.seed)
+
+    def _constraints(self) -> Constraints:
+        return Constraints.of(self.inquiry.test.names, self.options.knowledge, self.options.context)
+
+    def _check_width(self) -> None:
+        if len(self.columns) > MAX_COLUMNS:
+            raise LimitError(
+                f"A search of all {len(self.columns):,} columns is past the limit of "
+                f"{MAX_COLUMNS:,}. Name `targets`, or choose `columns`."
+            )
+
+    def order_graph(self) -> Oriented | None:
+        if self.parents is None:
+            return None
+        return class_of_dag(hybrid.dag_links(self.parents), self.search.constraints)
+
+    def orient(self, executor: Executor) -> Oriented:
+        """The graph as it stands. If the search is unfinished, no further test is run for it."""
+        search, options = self.search, self.options
+        if options.method == "boss":
+            return self.order_graph() or self._without_tests()
+        if search.skeleton.order < 0:
+            return self._without_tests()
+        triples = search.skeleton.count_triples()
+        if not self.finished and triples > MAX_TRIPLES_UNFINISHED:
+            raise self._nothing_to_show()
+        with Task("Orienting") as self.inquiry.task:
+            self.inquiry.executor = executor
+            try:
+                if not options.allows_hidden:
+                    return self._orient_dag_class()
+                hasty = not self.finished and triples > MAX_TRIPLES_FOR_TAILS
+                return orient_pag(
+                    search,
+                    self._colliders(),
+                    options.selection_bias,
+                    partial=hasty or options.method == "rfci",
+                    tails=not hasty,
+                )
+            finally:
+                self.inquiry.executor = Executor()
+
+    def _colliders(self) -> Colliders:
+        settled = self.finished or self.stopped == "max_order"
+        policy = self.options.colliders if settled else "standard"
+        if self.parents is not None:
+            return hybrid.colliders(self.search, self.parents, policy)
+        return decide(self.search, policy)
+
+    def _orient_dag_class(self) -> Oriented:
+        search = self.search
+        search.remove_impossible_edges()
+        colliders = self._colliders()
+        oriented = orient_dag_class(search, colliders)
+        if not (self.options.targets and self.finished):
+            return oriented
+        snap.prune_finally(search, oriented, self._targets())
+        return orient_dag_class(search, colliders.among(search.active))
+
+    def _without_tests(self) -> Oriented:
+        """The complete graph, which claims nothing."""
+        size = int(self.search.active.sum())
+        if size**3 > 2 * MAX_TRIPLES_UNFINISHED:
+            raise self._nothing_to_show()
+        blank = self.search.copy()
+        blank.keep_all_pairs()
+        nothing = decide(blank, "standard")
+        if self.options.allows_hidden:
+            return orient_pag(blank, nothing, self.options.selection_bias)
+        return orient_dag_class(blank, nothing)
+
+    def _nothing_to_show(self) -> BaseException:
+        if self.stopped == "interrupt":
+            return KeyboardInterrupt()
+        return LimitError(
+            f"The search reached {self.stopped or 'this round'} while nearly all columns were still "
+            "joined, which leaves no graph worth showing. Allow more, or name `targets`."
+        )
+
+
+def resolved(options: Options, sample: Sample | None) -> Options:
+    """`auto` starts from a linear or multinomial score, so where that does not fit it means ICD."""
+    scorable = sample is not None and options.test not in ("kci", "rcot")
+    if options.method == "boss" and not scorable:
+        raise InputError(
+            'The boss method scores a table and runs no tests. Use method="pc" with this test.'
+        )
+    if options.method != "auto":
+        return options
+    if sample and scorable and not options.selection_bias:
+        if sample.all_discrete or not sample.heavy_gaps:
+            return options
+    return replace(options, method="icd", prefilter=0)

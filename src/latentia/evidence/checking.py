@@ -1,0 +1,167 @@
+"""Testing a graph against data: do the independences that it implies hold?"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from latentia.data.intake import column_names
+from latentia.evidence.batch import Batch, Floats, IndependenceTest
+from latentia.evidence.choice import check_test, choose_test
+from latentia.evidence.function import FunctionTest, TestFunction
+from latentia.evidence.sample import Sample, prepare
+from latentia.graph.graph import Graph
+from latentia.graph.implications import implied_independences
+from latentia.runtime.calls import describe_call
+from latentia.runtime.errors import InputError, check_share, unknown_name
+from latentia.runtime.progress import Task
+from latentia.runtime.results import Result
+from latentia.runtime.wording import bulleted, counted, listed, wrapped
+
+MAX_SHOWN = 20
+
+
+@dataclass(frozen=True)
+class Independence:
+    """The graph says that a and b are independent given `given`.
+
+    `adjusted` is Holm's correction of `p_value`. Both are None where the test cannot be computed.
+    """
+
+    a: str
+    b: str
+    given: tuple[str, ...]
+    p_value: float | None = None
+    adjusted: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.a} and {self.b}" + (f" given {listed(self.given)}" if self.given else "")
+
+
+@dataclass(frozen=True, repr=False)
+class Check(Result):
+    """`independences` holds one statement for each pair that the graph separates."""
+
+    graph: Graph
+    violations: tuple[Independence, ...]
+    independences: tuple[Independence, ...]
+    test: str
+    alpha: float
+    rows: int | None
+    types: Mapping[str, str]
+    left_out: Mapping[str, str]
+    notes: tuple[str, ...]
+    call: str
+
+    @property
+    def headline(self) -> str:
+        tested = sum(statement.p_value is not None for statement in self.independences)
+        if not self.independences:
+            return "The graph implies no independence, so the data cannot contradict it."
+        if not tested:
+            return "None of the independences that the graph implies could be tested."
+        implied = f"{counted(tested, 'independence')} that it implies"
+        if self.violations:
+            return (
+                f"The data contradict the graph: they reject {len(self.violations)} of {implied}."
+            )
+        return f"The data do not contradict the graph: they reject none of {implied}."
+
+    def __str__(self) -> str:
+        others = [s for s in self.independences if s not in self.violations]
+        groups = {
+            "Dependent, though the graph says not (an edge or a hidden cause is missing, or an "
+            "arrow is reversed):": self.violations,
+            "Not rejected:": [s for s in others if s.p_value is not None],
+            "Could not be tested:": [s for s in others if s.p_value is None],
+        }
+        method = (
+            f"Each was put to the {self.test} test, with Holm's correction at alpha {self.alpha:g}. "
+            "Passing is no proof: other graphs imply the same independences."
+        )
+        sections = [
+            wrapped(self.headline),
+            *(bulleted(title, _lines(list(group))) for title, group in groups.items()),
+            bulleted("Notes:", [method, *self.notes] if self.independences else self.notes),
+        ]
+        return "\n\n".join(filter(None, sections))
+
+
+def _lines(statements: list[Independence]) -> Iterator[str]:
+    for s in statements[:MAX_SHOWN]:
+        yield str(s) if s.adjusted is None else f"{s} (corrected p = {s.adjusted:.2g})"
+    if len(statements) > MAX_SHOWN:
+        yield f"... and {len(statements) - MAX_SHOWN:,} more (see to_dict() or --json)"
+
+
+def check(
+    graph: Any, data: Any, test: str | TestFunction = "auto", alpha: float = 0.05, *,
+    types: Any = None, seed: int = 0,
+) -> Check:  # fmt: skip
+    """Test the independences that `graph` (a Graph, its text or a Discovery) implies.
+
+    If the graph is right, the chance of any violation is at most `alpha`.
+    """
+    call = describe_call(check, locals())
+    check_test(test)
+    check_share("alpha", alpha)
+    graph = Graph.of(graph)
+    implied = [Independence(*statement) for statement in implied_independences(graph)]
+    sample: Sample | None = None
+    if callable(test):
+        bound: IndependenceTest = FunctionTest(graph.measured, test)
+    else:
+        sample = _sample(graph, data, test, types)
+        bound = choose_test(sample, test, seed)
+    p_values = _p_values(bound, implied)
+    tested = [
+        s if np.isnan(p) else Independence(s.a, s.b, s.given, p, adjusted)
+        for s, p, adjusted in zip(implied, p_values.tolist(), holm(p_values).tolist(), strict=True)
+    ]
+    tested.sort(key=lambda s: (2.0 if s.p_value is None else s.p_value, s.a, s.b))
+    return Check(
+        graph,
+        violations=tuple(s for s in tested if s.adjusted is not None and s.adjusted <= alpha),
+        independences=tuple(tested),
+        test=bound.name,
+        alpha=alpha,
+        rows=sample.rows if sample else None,
+        types=sample.types if sample else {},
+        left_out=dict(sample.left_out) if sample else {},
+        notes=(*(sample.notes if sample else ()), *bound.notes),
+        call=call,
+    )
+
+
+def _sample(graph: Graph, data: Any, test: Any, types: Any) -> Sample:
+    try:
+        if isinstance(data, Sample):
+            return data.select(graph.measured)
+        return prepare(data, columns=graph.measured, types=types, test=test).whole()
+    except InputError:
+        columns = data.names if isinstance(data, Sample) else column_names(data)
+        for node in sorted(set(graph.measured) - set(columns)):
+            cause = unknown_name("column", node, columns)
+            raise InputError(f"{cause} If it was not measured, mark it hidden: ({node}).") from None
+        raise
+
+
+def _p_values(test: IndependenceTest, implied: list[Independence]) -> Floats:
+    at = {name: i for i, name in enumerate(test.names)}
+    queries = [(at[s.a], at[s.b], [at[z] for z in s.given]) for s in implied]
+    step, parts = max(1, int(0.05 / test.cost)), [np.empty(0)]
+    with Task("Testing the graph", len(queries)) as task:
+        for first in range(0, len(queries), step):
+            parts.append(test.p_values(Batch.of(queries[first : first + step])))
+            task.advance(len(parts[-1]))
+    return np.concatenate(parts)
+
+
+def holm(p_values: Floats) -> Floats:
+    """Holm's (1979) adjusted p-values, which hold under any dependence. NaN stays NaN."""
+    order = np.argsort(p_values)
+    remaining = np.count_nonzero(~np.isnan(p_values)) - np.arange(len(order))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(p_values[order] * remaining), 1)
+    return adjusted
