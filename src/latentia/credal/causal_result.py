@@ -2,21 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from textwrap import fill
 
 from latentia.credal.programme import Interval
+from latentia.credal.wording import paragraphs, span
 from latentia.graph.graph import Graph
 from latentia.runtime.results import Result
 from latentia.runtime.wording import counted
-
-
-def span(lower: float, upper: float) -> str:
-    """An interval as it is printed."""
-    return f"[{round(lower, 4) + 0.0:.4f}, {round(upper, 4) + 0.0:.4f}]"
-
-
-def paragraphs(*sentences: str) -> str:
-    return "\n".join(fill(text, 100, break_on_hyphens=False) for text in sentences if text)
 
 
 @dataclass(frozen=True, repr=False)

@@ -29,6 +29,9 @@ class Linear(NamedTuple):
     def times(self, factor: float) -> "Linear":
         return Linear(self.columns, factor * self.weights)
 
+    def shifted(self, offset: int) -> "Linear":
+        return Linear(self.columns + offset, self.weights)
+
     def at(self, point: Floats) -> float:
         return float(point[self.columns] @ self.weights)
 

@@ -21,6 +21,16 @@ _SCIP_SETTINGS = {
     "parallel/maxnthreads": 1,
     # SCIP's own handler prints to standard output.
     "misc/catchctrlc": False,
+    # Tighter tolerances than these make the LP solver complain on standard error.
+    "constraints/nonlinear/tightenlpfeastol": False,
+    "propagating/obbt/dualfeastol": 1e-7,
+    # These cost up to two thirds of the time on small networks, and gained nothing.
+    "heuristics/multistart/freq": -1,
+    "heuristics/mpec/freq": -1,
+    "heuristics/nlpdiving/freq": -1,
+    "separating/aggregation/freq": -1,
+    "separating/gomory/freq": -1,
+    "separating/zerohalf/freq": -1,
 }
 _HIGHS_OPTIMAL, _HIGHS_INFEASIBLE = 0, 2
 
