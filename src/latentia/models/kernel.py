@@ -77,8 +77,13 @@ class Kernel(ABC):
         """Whether there are values of the parents about which the data said nothing."""
         return False
 
+    @property
+    def has_prior(self) -> bool:
+        """Whether a prior that the user chose fills in for them."""
+        return False
+
     def unseen(self, parents: Columns, rows: int) -> NDArray[np.bool_]:
-        """Which rows hold such values. Only discrete parents' columns are read."""
+        """Which rows hold unseen values. Only discrete parents' columns are read."""
         raise NotImplementedError
 
     def stored(self) -> dict[str, Any]:
@@ -109,8 +114,16 @@ class Mechanism(Kernel):
         """What a counterfactual assumes of this node, if the user did not write its equation."""
         return None
 
-    def finite_noise(self) -> tuple[Values, Floats] | None:
-        """One noise value for each way in which the node can respond, and their probabilities."""
+    @property
+    def noise_size(self) -> int:
+        """How many numbers of noise a row takes."""
+        return 1
+
+    def cuts(self, parents: Columns, rows: int) -> list[Floats] | None:
+        """If the noise is uniform and the value a step function of it: where the steps are.
+
+        There is a (rows, steps) array for each column of the noise. It makes counterfactuals exact.
+        """
         return None
 
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:

@@ -1,101 +1,113 @@
 """Data with a known truth."""
 
+import textwrap
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from latentia.graph.graph import Graph
+from latentia.graph.text import edge_text
+from latentia.models import sampling
 from latentia.models.comparison import as_graph
+from latentia.models.model import Model
 from latentia.models.random_graphs import random_dag
-from latentia.runtime.errors import check_choice
+from latentia.models.random_models import Weights, edge_weights, random_model
+from latentia.models.variable import Values
+from latentia.runtime.calls import describe_call
+from latentia.runtime.errors import InputError, LimitError, check_count
 from latentia.runtime.results import Result
+from latentia.runtime.wording import counted, listed
 
-_NOISES: dict[str, Any] = {
-    "gaussian": lambda rng, n: rng.standard_normal(n),
-    "uniform": lambda rng, n: -(3**0.5) + 2 * 3**0.5 * rng.random(n),
-    "laplace": lambda rng, n: 0.5**0.5 * rng.laplace(size=n),
-    "exponential": lambda rng, n: rng.standard_exponential(n) - 1,
-    "gumbel": lambda rng, n: (rng.gumbel(size=n) - np.euler_gamma) * 6**0.5 / np.pi,
-}
-_CURVES: list[Any] = [
-    lambda x: 2 * np.tanh(x),
-    lambda x: 2 * np.sin(x),
-    lambda x: 1.5 * np.abs(x),
-    lambda x: 3 * np.exp(-(x**2) / 2),
-]
+MAX_SELECTION_NODES = 10
+_PILOT_ROWS = 2000
+_EFFECT_DRAWS = 200_000
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Simulation(Result):
+    """Rows of the measured nodes in `data`, and the `graph`, `model` and `weights` behind them."""
+
     graph: Graph
     kind: str
+    rows: int
+    call: str
+    model: Model = field(repr=False)
     weights: Mapping[tuple[str, str], float] = field(repr=False)
-    data: pd.DataFrame = field(repr=False)
-    _parts: Any = None
-
-    def __str__(self) -> str:
-        return f"{len(self.data)} rows from {self.graph}"
-
-    def _draw(self, rows: int, rng: Any, do: Any = None) -> dict[str, Any]:
-        values: dict[str, Any] = {}
-        for node, (parents, noise, shape) in self._parts.items():
-            if self.kind == "categorical":
-                steps = shape.cumsum(-1)[tuple(values[p] for p in parents)][..., :-1]
-                values[node] = (rng.random(rows)[:, None] >= steps).sum(-1)
-            else:
-                values[node] = noise(rng, rows)
-                for p, curve in zip(parents, shape, strict=True):
-                    values[node] += self.weights[p, node] * (
-                        curve(values[p]) if curve else values[p]
-                    )
-            if do and node in do:
-                values[node] = np.full(rows, do[node])
-        return values
+    data: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
 
     def sample(self, rows: int, seed: int = 0, hidden: bool = False) -> pd.DataFrame:
-        graph, rng = self.graph, np.random.default_rng([seed, 2])
-        names = graph.nodes if hidden else graph.measured
-        if not graph.selected:
-            values = self._draw(rows, rng)
-        else:
-            pilot = self._draw(2000, np.random.default_rng(0))
-            cut = {
-                s: 0.5 if self.kind == "categorical" else np.median(pilot[s])
-                for s in graph.selected
-            }
-            parts, have = [], 0
-            while have < rows:
-                batch = self._draw(max(rows, 1000), rng)
-                keep = np.all([batch[s] > cut[s] for s in cut], axis=0)
-                parts.append({n: batch[n][keep] for n in names})
-                have += keep.sum()
-            values = {n: np.concatenate([part[n] for part in parts])[:rows] for n in names}
-        if self.kind == "categorical":
-            return pd.DataFrame(
-                {
-                    n: pd.Categorical.from_codes(
-                        values[n], list("abcdefghijklmnopqrstuvwxyz")[: self._parts[n][2].shape[-1]]
-                    )
-                    for n in names
-                }
-            )
-        return pd.DataFrame(np.array([values[n] for n in names]).T, columns=list(names), copy=False)
+        """More rows, selected in the same way. `hidden` keeps the unmeasured nodes too."""
+        check_count("rows", rows)
+        check_count("seed", seed)
+        rng = np.random.default_rng([seed, 2])
+        names = self.graph.nodes if hidden else self.graph.measured
+        values = self._selected(rows, rng) if self.graph.selected else self._drawn(rows, rng)
+        return sampling.as_frame([self.model.variables[name] for name in names], values)
 
-    def effect(self, treatment: str, outcome: str) -> float:
-        discrete = self.kind == "categorical"
-        top = self._parts[treatment][2].shape[-1] - 1 if discrete else 1.0
-        rows = 1 if self.kind == "linear" else 200_000
-        high, low = (
-            self._draw(rows, np.random.default_rng(0), {treatment: v})[outcome]
-            for v in (top, top * 0)
+    def _drawn(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        return sampling.draw(self.model.kernels, self.model.order, rows, rng)
+
+    def _selected(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        """Rows where each selection node is above its median, or in its second state."""
+        pilot = self._drawn(_PILOT_ROWS, np.random.default_rng(0))
+        cuts = {
+            node: 0.5 if self.kind == "categorical" else np.median(pilot[node])
+            for node in self.graph.selected
+        }
+        parts: list[dict[str, Values]] = []
+        kept = 0
+        while kept < rows or not parts:
+            if len(parts) > 4 * 2**MAX_SELECTION_NODES:
+                raise LimitError("Selection keeps almost no rows. Use fewer selection nodes.")
+            batch = self._drawn(max(rows, 1000), rng)
+            passed = np.all([batch[node] > cut for node, cut in cuts.items()], axis=0)
+            parts.append({node: column[passed] for node, column in batch.items()})
+            kept += passed.sum()
+        return {node: np.concatenate([part[node] for part in parts])[:rows] for node in pilot}
+
+    def effect(self, treatment: Any, outcome: Any) -> float:
+        """The true total effect in the population, before any selection.
+
+        For numbers it is E[outcome | do(1)] - E[outcome | do(0)]. For categories it is how much
+        the outcome's last state gains in probability when the treatment goes from its first state
+        to its last. It is exact, but for a nonlinear model, where it is a mean of 200,000 draws.
+        """
+        self.graph.indices([treatment, outcome])
+        treatment, outcome = str(treatment), str(outcome)
+        if outcome not in self.graph.descendants(treatment):
+            return 0.0
+        if self.kind == "linear":
+            return self._path_sum(treatment, outcome)
+        ends = self.model.variables[treatment].states or (0.0, 1.0)
+        low, high = (
+            self.model.query(outcome, do={treatment: value}, draws=_EFFECT_DRAWS)
+            for value in (ends[0], ends[-1])
         )
-        if discrete:
-            last = self._parts[outcome][2].shape[-1] - 1
-            return float((high == last).mean() - (low == last).mean())
-        return float((high - low).mean())
+        if self.kind == "nonlinear":
+            return float(high.mean - low.mean)
+        last = self.model.variables[outcome].states[-1]
+        return float(high[last] - low[last])
+
+    def _path_sum(self, treatment: str, outcome: str) -> float:
+        effects = {treatment: 1.0}
+        for node in self.model.order[self.model.order.index(treatment) + 1 :]:
+            parents = (parent.name for parent in self.model.kernels[node].parents)
+            effects[node] = sum(self.weights[p, node] * effects.get(p, 0.0) for p in parents)
+        return effects[outcome]
+
+    def __str__(self) -> str:
+        graph = self.graph
+        lines = [
+            f"{counted(self.rows, 'row')} of {counted(len(graph.measured), 'column')}, from a "
+            f"{self.kind} model with {counted(len(graph.edges), 'edge')}.",
+            f"True graph: {listed(map(edge_text, graph.edges), most=30)}.",
+        ]
+        for role, nodes in (("Hidden", graph.hidden), ("Selected by", graph.selected)):
+            lines += [f"{role}: {listed(sorted(nodes))}."] * bool(nodes)
+        return "\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in lines)
 
 
 def simulate(
@@ -104,55 +116,58 @@ def simulate(
     *,
     kind: str = "linear",
     noise: str = "gaussian",
-    weights: Any = (0.3, 1.0),
-    levels: Any = (2, 4),
+    weights: Weights = (0.3, 1.0),
+    levels: int | tuple[int, int] = (2, 4),
     degree: float = 2.0,
     max_parents: int | None = None,
     hidden: int = 0,
     selected: int = 0,
     seed: int = 0,
 ) -> Simulation:
-    check_choice("kind", kind, ("linear", "nonlinear", "categorical"))
-    check_choice("noise", noise, [*_NOISES, "mixed"])
+    """Rows from a random "linear", "nonlinear" or "categorical" model.
+
+    `graph` is a DAG or its text, in which `A <-> B` stands for a hidden parent of both. Or it is
+    a number of measured nodes, for `random_dag` with `degree`, `max_parents`, `hidden` and
+    `selected`.
+
+    `weights` is the range of the edges' sizes, whose signs are random; one weight for all; or
+    `{(parent, child): weight}` for some. `noise` has unit variance, and is "gaussian", "uniform",
+    "laplace", "exponential", "gumbel", "peaked", or "mixed" for a non-Gaussian one by node.
+    `levels` is the number of states of a categorical node, or their range.
+    """
+    call = describe_call(simulate, locals())
+    check_count("seed", seed)
     if hasattr(graph, "__index__"):
         graph = random_dag(
             graph, degree, max_parents=max_parents, hidden=hidden, selected=selected, seed=seed
         )
-    graph = as_graph(graph)
-    if graph.kind == "admg":
-        pairs = [(a, b) for a, glyph, b in graph.edges if glyph == "<->"]
-        roots = [f"H({a},{b})" for a, b in pairs]
-        edges = [e for e in graph.edges if e[1] == "-->"]
-        edges += [(h, "-->", n) for h, pair in zip(roots, pairs, strict=True) for n in pair]
-        graph = graph.replace(kind="dag", edges=edges, hidden=[*graph.hidden, *roots])
+    elif hidden or selected or max_parents is not None:
+        raise InputError(
+            "hidden, selected and max_parents shape a random graph. In a graph of your own, "
+            "write a hidden node as (H) and a selection node as [S]."
+        )
+    dag = _as_dag(as_graph(graph))
     rng = np.random.default_rng([seed, 1])
-    low, high = weights if isinstance(weights, tuple | list) else (0.3, 1.0)
-    drawn = rng.uniform(low, high, len(graph.edges)) * rng.choice([-1, 1], len(graph.edges))
-    chosen = {(a, b): float(w) for (a, _, b), w in zip(graph.edges, drawn, strict=True)}
-    if isinstance(weights, Mapping):
-        chosen |= weights
-    elif not isinstance(weights, tuple | list):
-        chosen = dict.fromkeys(chosen, float(weights))
-    fewest, most = levels if isinstance(levels, tuple | list) else (levels, levels)
-    parts: dict[str, Any] = {}
-    for node in graph.topological_order():
-        parents = graph.parents(node)
-        if kind == "categorical":
-            size = 2 if node in graph.selected else int(rng.integers(fewest, most + 1))
-            logits = rng.normal(0, 0.3, size)
-            for p in parents:
-                count = parts[p][2].shape[-1]
-                favoured = np.eye(size)[rng.permutation(max(size, count))[:count] % size]
-                if (favoured == favoured[0]).all():
-                    favoured[0] = np.roll(favoured[0], 1)
-                logits = logits[..., None, :] + 2.5 * abs(chosen[p, node]) * (
-                    favoured - favoured.mean(0)
-                )
-            odds = np.exp(logits)
-            parts[node] = parents, None, odds / odds.sum(-1, keepdims=True)
-        else:
-            family = list(_NOISES)[rng.integers(1, len(_NOISES))] if noise == "mixed" else noise
-            curves = [_CURVES[rng.integers(4)] if kind == "nonlinear" else None for _ in parents]
-            parts[node] = parents, _NOISES[family], curves
-    truth = Simulation(graph, kind, chosen, pd.DataFrame(), parts)
-    return Simulation(graph, kind, chosen, truth.sample(rows, seed), parts)
+    chosen = edge_weights(dag, weights, rng)
+    truth = Simulation(dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen)
+    return replace(truth, data=truth.sample(rows, seed))
+
+
+def _as_dag(graph: Graph) -> Graph:
+    if graph.kind not in ("dag", "admg"):
+        raise InputError(
+            f"Simulation needs a DAG or ADMG, not a {graph.kind.upper()}. Take one DAG of a "
+            "class with graph.member()."
+        )
+    if len(graph.selected) > MAX_SELECTION_NODES:
+        raise LimitError(
+            f"Each selection node drops half of the rows, so at most {MAX_SELECTION_NODES} are allowed."
+        )
+    if not graph.measured:
+        raise InputError('The graph has no measured node. Write one as in "A --> B".')
+    if graph.kind == "dag":
+        return graph
+    causes = {f"H({a},{b})": (a, b) for a, glyph, b in graph.edges if glyph == "<->"}
+    edges = [edge for edge in graph.edges if edge[1] == "-->"]
+    edges += [(cause, "-->", node) for cause, pair in causes.items() for node in pair]
+    return graph.replace(kind="dag", edges=edges, hidden=[*graph.hidden, *causes])

@@ -63,8 +63,16 @@ class Variable:
                 matches = [k for k, s in enumerate(self.states) if spelling(s) == spelling(value)]
                 if len(matches) == 1:
                     return matches[0]
+        raise self._no_state(value)
+
+    def check_state(self, value: Any) -> None:
+        """Refuse anything but a state in its exact spelling."""
+        if value not in self._codes and value not in map(str, self.states):
+            raise self._no_state(value)
+
+    def _no_state(self, value: Any) -> InputError:
         states = listed(map(repr, self.states), most=30)
-        raise InputError(f"{self.name!r} has no state {value!r}. Its states are {states}.")
+        return InputError(f"{self.name!r} has no state {value!r}. Its states are {states}.")
 
     def _numbers(self, value: Any) -> Any:
         wanted = f"an array of shape {self.shape}" if self.shape else "a number"

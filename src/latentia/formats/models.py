@@ -1,0 +1,36 @@
+"""Reading a causal model from any of the files that hold one."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+from latentia.models import storage
+from latentia.models.bif import parse_bif
+from latentia.models.kernel import Kernel
+from latentia.models.model import Model
+from latentia.runtime.errors import InputError
+from latentia.runtime.files import PathLike, read_text
+
+
+def read_model(path: PathLike, *, kinds: Iterable[type[Kernel]] = ()) -> Any:
+    """The `Model` in a file from `model.save`, a BIF file or a file of equations; or an understudy.
+
+    `kinds` are classes of your own kernels that the file may hold. Nothing in a file is ever run.
+    """
+    text, suffix = read_text(path), Path(path).suffix.lower()
+    if suffix == ".json" or text.lstrip().startswith("{"):
+        return _from_json(storage.parse_document(text, path), path, kinds)
+    try:
+        return parse_bif(text) if suffix == ".bif" or "{" in text else Model.parse(text)
+    except InputError as error:
+        raise type(error)(f"{path}: {error}") from None
+
+
+def _from_json(document: dict[str, Any], path: PathLike, kinds: Iterable[type[Kernel]]) -> Any:
+    if str(document.get("format")) == "latentia-understudy":
+        from latentia.neural.trained import Understudy
+
+        return Understudy.from_dict(document)
+    from latentia.neural.kernels import KERNELS
+
+    return storage.from_document(document, path, (*KERNELS, *kinds))

@@ -1,0 +1,132 @@
+"""Interventions: each replaces the kernel of one node and leaves the others alone."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from math import inf, prod
+from typing import Any
+
+import numpy as np
+from numpy.random import Generator
+
+from latentia.models.equations import policies
+from latentia.models.kernel import Affine, Columns, Floats, Kernel
+from latentia.models.question import Kernels
+from latentia.models.tables import TableKernel
+from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
+from latentia.runtime.errors import InputError, unknown_name
+
+# Equations as text, or for each node a value, {state: probability}, a function or a kernel.
+Actions = str | Mapping[Any, Any] | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fixed(Kernel):
+    """A node that is held at one stored value."""
+
+    kind = "fixed"
+
+    value: Any
+
+    def __post_init__(self) -> None:
+        self.node.encode(self.node.decode(self.value))
+
+    def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
+        return self.node.repeated(self.value, rows)
+
+    def log_prob(self, values: Values, parents: Columns) -> Floats:
+        return np.where((values == self.value).reshape(len(values), -1).all(axis=1), 0.0, -inf)
+
+    @property
+    def is_affine(self) -> bool:
+        return self.node.continuous
+
+    def affine(self, parents: Columns, rows: int) -> Affine:
+        value = self.node.standard(self.value)
+        return Affine(np.full(rows, value), np.zeros((rows, 0)), np.zeros(rows))
+
+    def __str__(self) -> str:
+        return (
+            f"{self.node.name} = {'an array' if self.node.shape else self.node.decode(self.value)}"
+        )
+
+
+def variable(kernels: Kernels, name: Any) -> Variable:
+    if str(name) not in kernels:
+        raise unknown_name("node", name, kernels)
+    return kernels[str(name)].node
+
+
+def replacements(kernels: Kernels, do: Actions) -> dict[str, Kernel]:
+    """The kernel of each node that `do` names."""
+    if do is None:
+        return {}
+    if isinstance(do, str):
+        return policies(do, {name: kernel.node for name, kernel in kernels.items()})
+    if not isinstance(do, Mapping):
+        raise InputError('`do` maps nodes to their new values, as in do={"X": 1}.')
+    return {str(n): _kernel(kernels, variable(kernels, n), action) for n, action in do.items()}
+
+
+def summary(kernel: Kernel) -> Any:
+    """An intervention as an answer shows it."""
+    if isinstance(kernel, Fixed):
+        return kernel.node.decode(kernel.value)
+    if isinstance(kernel, TableKernel) and not kernel.parents:
+        return dict(zip(kernel.node.states, kernel.probabilities.tolist(), strict=True))
+    return getattr(kernel, "formula", f"a new {kernel.heading()}")
+
+
+def _kernel(kernels: Kernels, node: Variable, action: Any) -> Kernel:
+    if isinstance(action, Kernel):
+        check_fits(kernels, node, action)
+        return action
+    if callable(action):
+        return _tabulated(kernels, node, action)
+    if isinstance(action, Mapping):
+        return TableKernel(node, (), _distribution(node, action))
+    return Fixed(node, (), node.encode(action))
+
+
+def check_fits(kernels: Kernels, node: Variable, kernel: Kernel) -> None:
+    """A kernel from elsewhere, such as another model, must mean the same by each node."""
+    pairs = [(node, kernel.node), *((variable(kernels, p.name), p) for p in kernel.parents)]
+    for ours, theirs in pairs:
+        if (ours.name, ours.states, ours.shape) != (theirs.name, theirs.states, theirs.shape):
+            raise InputError(
+                f"The kernel of {node.name!r} has another name, type or states for "
+                f"{ours.name!r} than the model has. Fit it with the same `states`."
+            )
+    if len({parent.name for parent in kernel.parents}) < len(kernel.parents):
+        raise InputError(f"{kernel.heading()} names a parent twice. Name each once.")
+
+
+def _distribution(node: Variable, action: Any) -> Floats:
+    if not node.discrete:
+        raise InputError(
+            f"{node.name!r} has no states. Give a number its distribution or policy as an "
+            f'equation, as in do="{node.name} = normal(0, 1)".'
+        )
+    probabilities = np.zeros(len(node.states))
+    for state, p in action.items() if isinstance(action, Mapping) else [(action, 1.0)]:
+        probabilities[node.encode(state)] += p if isinstance(p, int | float | np.number) else np.nan
+    if not (probabilities.min() >= 0 and abs(probabilities.sum() - 1) < 1e-6):
+        raise InputError(
+            f"The probabilities {action} of {node.name!r} must be numbers that sum to 1."
+        )
+    return probabilities / probabilities.sum()
+
+
+def _tabulated(kernels: Kernels, node: Variable, policy: Callable[..., Any]) -> Kernel:
+    """A function's parameters name its parents. It returns a state or {state: probability}."""
+    parents = tuple(variable(kernels, name) for name in inspect.signature(policy).parameters)
+    if not all(member.discrete for member in (*parents, node)):
+        raise InputError(
+            f"A function can set {node.name!r} only from and to states. With numbers, write the "
+            f'policy as an equation, as in do="{node.name} = 1 if age > 60 else 0".'
+        )
+    shape = sizes([*parents, node])
+    check_table_size(node.name, prod(shape), "Let the policy read fewer nodes.")
+    cases = zip(*grid(parents), strict=True) if parents else [()]
+    rows = [_distribution(node, policy(*map(Variable.decode, parents, case))) for case in cases]
+    return TableKernel(node, parents, np.reshape(rows, shape))
