@@ -2,11 +2,10 @@
 
 import html
 import os
-import re
 import textwrap
 import threading
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from math import isqrt
@@ -14,7 +13,16 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-from latentia.display.legend import INK, LOOKS, MUTED, PAPER, Look, legend_of, line_colour
+from latentia.display.legend import (
+    INK,
+    LOOKS,
+    MUTED,
+    PAPER,
+    Look,
+    legend_of,
+    line_colour,
+    printable,
+)
 from latentia.display.scene import Line, Scene
 from latentia.graph.edges import ARROW, CIRCLE, MARKS, TAIL
 from latentia.runtime.extras import require
@@ -32,7 +40,6 @@ _FONT = "Helvetica"
 # In the legend, in points: the width of an average letter, and of the samples left of the text.
 _LETTER, _INDENT = 6, 100
 _SVG = "{http://www.w3.org/2000/svg}"
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f\ud800-\udfff\ufffe\uffff]")
 # Graphviz keeps global state.
 _GRAPHVIZ = threading.Lock()
 
@@ -48,7 +55,7 @@ class Layout:
 
     def render(self, format: str, legend: bool = True) -> bytes:
         with _GRAPHVIZ:
-            canvas = _graphviz().AGraph().from_string(self.dot)
+            canvas = graphviz().AGraph().from_string(self.dot)
             if legend:
                 _add_legend(canvas, self.scene, self.width)
             if format == "png":
@@ -65,7 +72,7 @@ class Layout:
         for element in list(root.iter()):
             hint = hints.get(element.attrib.pop("id", ""))
             for title in element.findall(f"{_SVG}title"):
-                title.text = _UNPRINTABLE.sub(" ", hint or "")
+                title.text = printable(hint or "")
                 if not hint:
                     element.remove(title)
             element.tag = element.tag.removeprefix(_SVG)
@@ -89,39 +96,41 @@ def _misfit(layout: Layout) -> float:
     return max(layout.width / 600, layout.height / 900)
 
 
-def _graphviz() -> Any:
-    graphviz = require("pygraphviz", extra="plot", purpose="Drawing")
-    _load_fonts(graphviz)
-    return graphviz
+def graphviz() -> Any:
+    module = require("pygraphviz", extra="plot", purpose="Drawing")
+    _load_fonts(module)
+    return module
 
 
 @cache
-def _load_fonts(graphviz: Any) -> None:
+def _load_fonts(module: Any) -> None:
     """The wheel's fontconfig complains about newer systems' settings, from C, when first used."""
     with Path(os.devnull).open("w") as nowhere, suppress(OSError):
         standard_error = os.dup(2)
         os.dup2(nowhere.fileno(), 2)
         try:
-            graphviz.AGraph().from_string("graph { a }").layout("dot")
+            module.AGraph().from_string("graph { a }").layout("dot")
         finally:
             os.dup2(standard_error, 2)
             os.close(standard_error)
 
 
 def _placed(scene: Scene, program: str, **options: str) -> Layout:
-    canvas = _graphviz().AGraph(directed=True, strict=False, pad="0.2", bgcolor=PAPER, **options)
+    canvas = graphviz().AGraph(directed=True, strict=False, pad="0.2", bgcolor=PAPER, **options)
     canvas.node_attr.update(fontname=_FONT, fontsize="12", height="0.38", width="0.55")
     canvas.edge_attr.update(fontname=_FONT, fontsize="10", fontcolor=MUTED, arrowsize="0.9")
     canvas.edge_attr["len"] = f"{1.5 + len(scene.lines) / 200:.1f}"
     # Users' names are never identifiers, so that Graphviz cannot read anything into them.
     ids = {key: f"n{i}" for i, key in enumerate(scene.nodes)}
     for key, node in scene.nodes.items():
-        label = _label(node.label, 26, most=4)
+        label = "\\n".join(_label(text, 26, most=4) for text in (node.label, node.detail) if text)
         canvas.add_node(ids[key], id=ids[key], label=label, **_node_style(LOOKS[node.role]))
     for i, line in enumerate(scene.flowing_lines()):
-        canvas.add_edge(ids[line.a], ids[line.b], id=f"e{i}", **_line_style(line))
-    for row in scene.rows:
-        canvas.add_subgraph([ids[key] for key in row], rank="same")
+        slack = line.standing == "missing" or (line.a in scene.row and line.b in scene.row)
+        weight = "0" if slack else "1"
+        canvas.add_edge(ids[line.a], ids[line.b], id=f"e{i}", weight=weight, **_line_style(line))
+    if scene.row:
+        canvas.add_subgraph([ids[key] for key in scene.row], rank="same")
     for column in _lone_columns(scene):
         for a, b in pairwise(column):
             canvas.add_edge(ids[a], ids[b], style="invis")
@@ -151,31 +160,32 @@ def _line_style(line: Line) -> dict[str, str]:
         "dir": "both",
         "arrowtail": tail,
         "arrowhead": head,
-        "color": line_colour(line.glyph),
+        "color": line_colour(line),
         "penwidth": f"{1.2 if line.strength is None else 0.6 + 1.1 * line.strength:.2f}",
-        "style": "dashed" if line.doubted else "solid",
+        "style": "solid" if line.standing == "firm" else "dashed",
     }
     return style | ({"label": f" {_label(line.label, 30)} "} if line.label else {})
 
 
 def _label(text: str, width: int, most: int | None = None, end: str = "\\n") -> str:
     """Wrapped text in which Graphviz finds no markup, entity or escape."""
-    printable = _UNPRINTABLE.sub(" ", text)
-    lines = textwrap.wrap(printable, width, max_lines=most, placeholder="…", break_on_hyphens=False)
+    lines = textwrap.wrap(
+        printable(text), width, max_lines=most, placeholder="…", break_on_hyphens=False
+    )
     return end.join(html.escape(line).replace("\\", "\\\\") for line in lines) or " "
 
 
 def _add_legend(canvas: Any, scene: Scene, graph_width: float) -> None:
     """Pin the legend and the captions under the laid-out graph."""
     legend = legend_of(scene)
-    entries = [entry[1] for entry in legend.lines] + [look.meaning for look in legend.looks]
+    entries = [line.label for line in legend.lines] + [look.meaning for look in legend.looks]
     needs = [_INDENT + _LETTER * len(entry) for entry in entries]
     needs += [_LETTER * len(caption) for caption in scene.captions]
-    sheet = _Sheet(canvas, min(max(needs, default=0), 500), graph_width)
-    for glyph, meaning, doubted in legend.lines:
-        y = sheet.write(meaning, indent=_INDENT)
+    sheet = _Sheet(canvas, min(max(needs, default=0), 540), graph_width)
+    for line in legend.lines:
+        y = sheet.write(line.label, indent=_INDENT)
         ends = [sheet.pin(x, y, label=end, width=0.24) for x, end in ((8, "A"), (84, "B"))]
-        style = _line_style(Line("A", glyph, "B", doubted=doubted))
+        style = _line_style(replace(line, label=""))
         style |= {"arrowsize": f"{0.9 * sheet.scale}", "penwidth": f"{1.2 * sheet.scale}"}
         canvas.add_edge(*ends, **style)
     for look in legend.looks:

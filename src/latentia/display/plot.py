@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, lay_out
+from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, graphviz, lay_out
 from latentia.display.scene import Scene
 from latentia.display.scenes import scene_of
 from latentia.runtime.errors import InputError
@@ -29,10 +29,8 @@ class Picture:
 
     def save(self, path: PathLike) -> None:
         """Write a .svg, .png or .pdf file."""
+        check_target(path)
         suffix = Path(path).suffix.lower()
-        if suffix not in PICTURE_SUFFIXES:
-            choices = listed(PICTURE_SUFFIXES, last="or")
-            raise InputError(f"Cannot draw to {path}. End the name in {choices}.")
         content = self.svg.encode() if suffix == ".svg" else self._layout.render(suffix[1:])
         with replacing(path) as scratch:
             scratch.write_bytes(content)
@@ -63,6 +61,14 @@ def plot(result: object, path: PathLike | None = None, *, focus: Names | None = 
     if path is not None:
         picture.save(path)
     return picture
+
+
+def check_target(path: PathLike) -> None:
+    """Refuse a picture that could not be drawn, so that a command can say so before its work."""
+    if Path(path).suffix.lower() not in PICTURE_SUFFIXES:
+        choices = listed(PICTURE_SUFFIXES, last="or")
+        raise InputError(f"Cannot draw to {path}. End the name in {choices}.")
+    graphviz()
 
 
 def readable(scene: Scene) -> Scene:

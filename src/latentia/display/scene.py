@@ -11,6 +11,7 @@ from latentia.runtime.wording import counted, listed
 Role = Literal[
     "plain", "treatment", "outcome", "target", "adjusted", "hidden", "selected", "formula"
 ]
+Standing = Literal["firm", "doubted", "missing"]
 
 _SYMMETRIC = ("---", "o-o", "<->")
 
@@ -19,18 +20,22 @@ _SYMMETRIC = ("---", "o-o", "<->")
 class Node:
     label: str
     role: Role = "plain"
+    detail: str = ""
 
 
 @dataclass(frozen=True)
 class Line:
-    """An edge. `strength`, from 0 to 1, sets its weight on the page; `hint` shows on hovering."""
+    """An edge. `strength`, from 0 to 1, sets its weight on the page; `hint` shows on hovering.
+
+    A "missing" line is no edge of the graph, but a dependence that the graph lacks.
+    """
 
     a: str
     glyph: str
     b: str
     label: str = ""
     strength: float | None = None
-    doubted: bool = False
+    standing: Standing = "firm"
     hint: str = ""
 
 
@@ -38,8 +43,9 @@ class Line:
 class Scene:
     """Nodes by key, the lines between them, and the words that explain both.
 
-    `meanings` says what each glyph means here. `targets` are the nodes that a cropped picture
-    keeps, most important first. The nodes of a group in `rows` are drawn side by side.
+    `meanings` says what each glyph means here, with {a} and {b} for its ends, and `doubt` what a
+    doubted line does. `targets` are the nodes that a cropped picture keeps, most important first.
+    The nodes of `row` are drawn side by side.
     """
 
     nodes: Mapping[str, Node]
@@ -48,7 +54,7 @@ class Scene:
     targets: tuple[str, ...] = ()
     captions: tuple[str, ...] = ()
     doubt: str = ""
-    rows: Sequence[Sequence[str]] = ()
+    row: tuple[str, ...] = ()
 
     def around(self, targets: Sequence[str], most_nodes: int, most_lines: int) -> "Scene":
         """The part nearest to `targets` that fits the limits, with a caption if it is not all."""
@@ -104,10 +110,8 @@ class Scene:
             f"{'' if chosen else ', which has the most edges'}."
         )
         nodes = {key: node for key, node in self.nodes.items() if key in kept}
-        rows = [[key for key in row if key in kept] for row in self.rows]
-        return replace(
-            self, nodes=nodes, lines=lines, rows=rows, captions=(caption, *self.captions)
-        )
+        row = tuple(key for key in self.row if key in kept)
+        return replace(self, nodes=nodes, lines=lines, row=row, captions=(caption, *self.captions))
 
 
 def _outwards(

@@ -2,16 +2,26 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
-from latentia.display.legend import meanings_of
-from latentia.display.scene import Line, Node, Role, Scene
+from latentia.display.scene import Line, Node, Role, Scene, Standing
 from latentia.graph.graph import Graph
+from latentia.graph.meanings import meanings
 from latentia.runtime.errors import InputError
+from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
+    from latentia.credal.results import Marginals
+    from latentia.credal.structure import DependencyGraph, Structure
+    from latentia.discovery.result import Discovery
     from latentia.effects.result import Effect, EffectTable
+    from latentia.evidence.checking import Check
     from latentia.latent.result import HiddenCauses
+
+MOST_VIOLATIONS = 8
+# The labels of more arcs along one row would lie on top of each other.
+MOST_ARCS_LABELLED = 4
 
 
 def scene_of(result: object) -> Scene:
@@ -22,7 +32,14 @@ def scene_of(result: object) -> Scene:
         return _SCENES[name](result)
     if isinstance(graph := getattr(result, "graph", None), Graph):
         return graph_scene(graph)
+    if hasattr(result, "structure"):
+        return scene_of(result.structure)
     raise InputError(f"This {name} has no graph to draw. Pass a Graph, or a result that holds one.")
+
+
+def has_scene(result: object) -> bool:
+    drawn = getattr(result, "graph", getattr(result, "structure", result))
+    return isinstance(drawn, Graph) or type(drawn).__name__ in _SCENES
 
 
 def graph_scene(graph: Graph, roles: Mapping[Role, Iterable[str]] | None = None) -> Scene:
@@ -35,7 +52,7 @@ def graph_scene(graph: Graph, roles: Mapping[Role, Iterable[str]] | None = None)
     return Scene(
         nodes={name: Node(name, role_of.get(name, "plain")) for name in graph.nodes},
         lines=[Line(*edge, hint=" ".join(edge)) for edge in graph.edges],
-        meanings=meanings_of(graph.kind),
+        meanings=meanings(graph.kind),
         targets=targets,
     )
 
@@ -64,32 +81,137 @@ def _effect_table(table: "EffectTable") -> Scene:
     return graph_scene(table.graph, {"treatment": treatments, "outcome": outcomes})
 
 
+def _discovery(found: "Discovery") -> Scene:
+    scene = graph_scene(found.graph, {"target": found.targets})
+    shares = {(pair.a, pair.b): pair for pair in found.stability}
+    unsettled = {frozenset(pair) for dispute in found.disputed for pair in pairwise(dispute.nodes)}
+    unsettled |= set(map(frozenset, found.untested))
+
+    def judged(line: Line) -> Line:
+        if frozenset((line.a, line.b)) in unsettled:
+            line = replace(line, standing="doubted")
+        if (pair := shares.get((line.a, line.b))) is None:
+            return line
+        linked, marked = f"{pair.present:.0%}", f"{pair.shares.get(line.glyph, 0):.0%}"
+        return replace(
+            line,
+            label=linked if marked == linked else f"{linked} ({marked})",
+            strength=pair.present,
+            standing="doubted" if pair.present < 0.5 else line.standing,
+            hint="; ".join(
+                f"{'no edge' if glyph == 'none' else f'{line.a} {glyph} {line.b}'}: {share:.0%}"
+                for glyph, share in pair.shares.items()
+            ),
+        )
+
+    captions = [] if found.complete else ["The search was cut short, so some edges may be spare."]
+    if found.resamples:
+        captions.append(
+            f"Figures are the share of {counted(found.resamples, 'random half', 'random halves')} "
+            "of the rows that gave the link and, in brackets where fewer, these very marks. "
+            "Stable does not mean true."
+        )
+    if found.not_examined:
+        captions.append(
+            f"Not examined, and not drawn: {counted(len(found.not_examined), 'column')}."
+        )
+    rarely = ", or linked in under half of the resamples" if found.resamples else ""
+    return replace(
+        scene,
+        lines=[judged(line) for line in scene.lines],
+        captions=tuple(captions),
+        doubt=f"in doubt: the tests conflict or could not be run{rarely}",
+    )
+
+
+def _check(check: "Check") -> Scene:
+    scene, shown = graph_scene(check.graph), check.violations[:MOST_VIOLATIONS]
+    missing = [Line(v.a, "---", v.b, standing="missing", hint=str(v)) for v in shown]
+    caption = f"The {len(shown)} clearest of {len(check.violations):,} violations are drawn."
+    return replace(
+        scene,
+        lines=[*scene.lines, *missing],
+        targets=tuple(dict.fromkeys(end for v in shown for end in (v.a, v.b))),
+        captions=(caption,) if len(shown) < len(check.violations) else (),
+    )
+
+
 def _hidden_causes(found: "HiddenCauses") -> Scene:
     if found.graph is None:
-        raise InputError(f"There is no graph to draw. {found.reason}")
-    scene, weights = graph_scene(found.graph), found.edge_weights()
+        raise InputError(f"There is no graph to draw: {found.reason}.")
+    hidden, weights = found.graph.hidden, found.edge_weights()
+    scene, in_a_row = graph_scene(found.graph), found.method == "gin"
+    crowded = in_a_row and len(found.effects) + len(found.correlations) > MOST_ARCS_LABELLED
 
     def weighted(line: Line) -> Line:
-        weight = weights.get((line.a, line.b))
-        doubted = line.b in found.impure or line.a in found.weak
-        if weight is None:
-            return replace(line, doubted=doubted)
-        label = f"{weight:.2f}".replace("-", "−")
-        return replace(line, label=label, strength=min(1, abs(weight)), doubted=doubted)
+        doubted = line.b in found.impure or (line.a in found.weak and line.b not in hidden)
+        standing: Standing = "doubted" if doubted else "firm"
+        if (weight := weights.get((line.a, line.b))) is None:
+            return replace(line, standing=standing)
+        label = "" if crowded and line.b in hidden else f"{weight:.2f}".replace("-", "−")
+        return replace(line, label=label, strength=min(1, abs(weight)), standing=standing)
 
-    caption = "Numbers are standardised: effects on arrows, correlations on plain lines."
+    among = "" if crowded else ", effects and correlations"
+    caption = f"Figures are standardised loadings{among}."
     return replace(
         scene,
         lines=[weighted(line) for line in scene.lines],
+        meanings={**scene.meanings, "---": "they are related, but the data do not give the order"},
         captions=(caption,) if weights else (),
-        doubt="In doubt: an impure indicator, or a weakly supported hidden cause",
+        doubt="in doubt: an impure indicator, or a weakly supported cluster",
+        row=tuple(found.latents) if in_a_row else (),
+    )
+
+
+def _structure(structure: "Structure") -> Scene:
+    captions = ["Arcs say what may depend on what. They are not causal."]
+    if structure.cycle:
+        captions.append(f"There is a directed cycle through {listed(structure.cycle)}.")
+    return Scene(
+        nodes={atom: Node(atom) for atom in structure.nodes},
+        lines=[Line(*edge) for edge in structure.edges],
+        meanings={
+            "-->": "a sentence about {b} has {a} in its condition",
+            "---": "{a} and {b} may depend on each other",
+        },
+        captions=tuple(captions),
+    )
+
+
+def _marginals(marginals: "Marginals") -> Scene:
+    from latentia.credal.wording import span
+
+    scene = _structure(marginals.structure)
+    spans = {
+        atom: Node(atom, detail=span(bounds.lower, bounds.upper))
+        for atom, bounds in marginals.bounds.items()
+    }
+    given = f" given {marginals.given}" if marginals.given else ""
+    caption = (
+        f"Figures are {'exact' if marginals.exact else 'outer'} bounds on each atom's "
+        f"probability{given}, under {marginals.markov}."
+    )
+    return replace(scene, nodes={**scene.nodes, **spans}, captions=(caption, *scene.captions))
+
+
+def _dependency_graph(graph: "DependencyGraph") -> Scene:
+    formulas = {key: Node(text, "formula") for key, text in graph.formulas.items()}
+    return Scene(
+        nodes={key: formulas.get(key, Node(key)) for key in graph.nodes},
+        lines=[Line(*edge) for edge in graph.edges],
+        meanings={"-->": "{b} may depend on {a}; this is no claim about causes"},
     )
 
 
 # By name, so that drawing one result does not import the modules of all the others.
 _SCENES: dict[str, Callable[[Any], Scene]] = {
     "Diagram": _diagram,
+    "Discovery": _discovery,
+    "Check": _check,
     "Effect": _effect,
     "EffectTable": _effect_table,
     "HiddenCauses": _hidden_causes,
+    "Structure": _structure,
+    "Marginals": _marginals,
+    "DependencyGraph": _dependency_graph,
 }

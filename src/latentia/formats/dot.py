@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
-from latentia.formats.diagram import Diagram, graph_of
+from latentia.formats.diagram import Diagram, graph_of, require_names
 from latentia.graph.edges import ARROW, CIRCLE, GLYPHS, MARKS, TAIL
 from latentia.graph.graph import Kind
 from latentia.graph.text import Drawing
@@ -38,8 +38,9 @@ def read(text: str, kind: Kind | None = None) -> Diagram:
 
 def write(diagram: Diagram) -> str:
     graph = diagram.graph
+    require_names(graph.nodes, ".+", "DOT", "it is empty")
     # An identifier cannot hold every backslash or line break, but a label can.
-    numbered = any(re.search(r"[\\\n\r]|^%|^$", node) for node in graph.nodes)
+    numbered = any(re.search(r"[\\\n\r]|^%", node) for node in graph.nodes)
     ids = {node: str(i) if numbered else _string(node) for i, node in enumerate(graph.nodes)}
     lines = ["digraph {", f"  kind={graph.kind};"]
     for node in graph.nodes:

@@ -145,7 +145,7 @@ def _as_diagram(source: Any) -> Diagram:
 def _format_of(text: str, suffix: str) -> str:
     if is_knowledge(text):
         raise InputError("This is background knowledge, not a graph. Pass it as knowledge.")
-    if native.is_json(text):
+    if suffix == ".json" or native.is_json(text):
         return "json"
     if tetrad.HEADING.search(text):
         return "tetrad"

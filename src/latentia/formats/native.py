@@ -7,7 +7,8 @@ from typing import Any, cast
 from latentia.formats.diagram import Diagram, graph_of
 from latentia.graph import text as syntax
 from latentia.graph.graph import Graph, Kind
-from latentia.runtime.errors import InputError, LimitError
+from latentia.runtime.errors import InputError, LimitError, unknown_name
+from latentia.runtime.names import as_names
 
 GRAPH_FORMAT = "latentia-graph"
 VERSION = 1
@@ -49,6 +50,9 @@ def read_json(text: str, kind: Kind | None = None) -> Diagram:
         raise InputError(
             'This JSON holds no graph. One looks like {"edges": [["A", "-->", "B"]]}.'
         ) from None
+    declared = as_names(holder.get("nodes")) or graph.nodes
+    for node in graph.nodes[len(set(declared)) :]:
+        raise unknown_name("node", node, declared)
     return Diagram(graph.replace(kind=kind) if kind else graph)
 
 
@@ -78,7 +82,7 @@ def parse_json(text: str) -> dict[str, Any]:
 
 
 def check_version(stored: dict[str, Any]) -> None:
-    if stored.get("version", VERSION) not in range(1, VERSION + 1):
+    if str(stored.get("version", VERSION)) not in map(str, range(1, VERSION + 1)):
         raise InputError(
             f"It is in version {stored['version']!r} of its format, and this release reads up to "
             f"version {VERSION}. Upgrade Latentia."
