@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from latentia.runtime.wording import counted, figure, listed
+from latentia.runtime.wording import bulleted, counted, figure, listed, wrapped
 
 if TYPE_CHECKING:
     from latentia.effects.result import Contrast, Effect, EffectTable, Interval, Sensitivity
 
-WIDTH = 100
-MOST_LISTED = 8
+MOST_LINES = 20
+MOST_REASONS = 6
 
 
 def with_interval(estimate: float, interval: Interval) -> str:
@@ -38,15 +37,15 @@ def headline(effect: Effect) -> str:
 
 def describe(effect: Effect) -> str:
     blocks = [
-        _paragraph(headline(effect)),
+        wrapped(headline(effect)),
         _section("The data contradict your graph, so doubt this answer:", effect.contradictions),
-        _paragraph(f"Verdict: {effect.verdict}. {effect.reason}"),
+        wrapped(f"Verdict: {effect.verdict}. {effect.reason}"),
         _section(
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
         ),
         _section("The effect is not a straight line:", map(_compared, effect.curve)),
         _section("If no hidden cause drives both, it is one of these:", _possibilities(effect)),
-        _paragraph(" ".join(_figures(effect))),
+        wrapped(" ".join(_figures(effect))),
         _section("What would settle it:", effect.would_settle),
         _section("This assumes:", effect.assumptions),
         _section("Notes:", _notes(effect)),
@@ -137,22 +136,14 @@ def _notes(effect: Effect) -> Iterator[str]:
     by_reason: dict[str, list[str]] = {}
     for column, reason in effect.left_out.items():
         by_reason.setdefault(reason, []).append(column)
-    if len(by_reason) > MOST_LISTED:
+    if len(by_reason) > MOST_REASONS:
         by_reason = {"left_out gives the reason for each": list(effect.left_out)}
     for reason, columns in by_reason.items():
         yield f"Left out {listed(columns, most=6)}: {reason.rstrip('.')}."
 
 
-def _paragraph(text: str, first: str = "", later: str = "") -> str:
-    return textwrap.fill(
-        text, WIDTH, initial_indent=first, subsequent_indent=later, break_on_hyphens=False
-    )
-
-
 def _section(title: str, items: Iterable[str]) -> str:
     lines = list(items)
-    if len(lines) > 3 * MOST_LISTED:
-        lines[3 * MOST_LISTED :] = [f"and {len(lines) - 3 * MOST_LISTED:,} more"]
-    return (
-        "\n".join([title, *(_paragraph(line, "  - ", "    ") for line in lines)]) if lines else ""
-    )
+    if len(lines) > MOST_LINES:
+        lines[MOST_LINES:] = [f"... and {len(lines) - MOST_LINES:,} more (see to_dict() or --json)"]
+    return bulleted(title, lines)

@@ -1,0 +1,67 @@
+"""`latentia effect`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from latentia.cli import options as o
+from latentia.cli.output import show
+
+
+def effect(
+    table: o.TableFile,
+    treatment: Annotated[list[str], Option(metavar="X", help="The possible cause, or several.")],
+    outcome: Annotated[list[str], Option(metavar="Y", help="What it may affect, or several.")],
+    before: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help='The columns settled before the treatment; "" for none.'),
+    ] = None,
+    knowledge: o.KnowledgeFile = None,
+    graph: Annotated[
+        Path | None, Option(metavar="FILE", help="Your own graph, or a saved search.")
+    ] = None,
+    estimand: Annotated[
+        str, Option(help="ate (the average effect) or att (that on the treated).")
+    ] = "ate",
+    control: Annotated[
+        str | None, Option(metavar="LEVEL", help="The treatment level to compare others with.")
+    ] = None,
+    test: o.Test = "auto",
+    alpha: o.Alpha = 0.01,
+    resamples: Annotated[int, Option(help="Repeat on so many halves, to show stability.")] = 0,
+    columns: o.Columns = None,
+    exclude: o.Exclude = None,
+    types: o.Types = None,
+    workers: o.Workers = None,
+    cluster: o.Cluster = None,
+    seed: o.Seed = 0,
+    as_json: o.Json = False,
+    plot: o.Plot = None,
+    report: o.Report = None,
+) -> None:
+    """Estimate what one column does to another, and say how far to trust it."""
+    import latentia as lt
+    from latentia.formats import read_graph_or_discovery
+
+    treatments, outcomes = o.names(treatment) or [], o.names(outcome) or []
+    with o.workers_from(workers, cluster) as pool:
+        answer = lt.effect(
+            table,
+            treatments[0] if len(treatments) == 1 else treatments,
+            outcomes[0] if len(outcomes) == 1 else outcomes,
+            before=o.names(before),
+            knowledge=o.knowledge_from(knowledge, table),
+            graph=read_graph_or_discovery(graph) if graph else None,
+            estimand=estimand,
+            control=control,
+            test=test,
+            alpha=alpha,
+            resamples=resamples,
+            workers=pool,
+            seed=seed,
+            columns=o.names(columns),
+            exclude=o.names(exclude),
+            types=o.assignments("--types", types) or None,
+        )
+    show(answer, as_json, plot, report)

@@ -1,0 +1,181 @@
+"""The three ways to a finding: by a search, from a learned graph, or from the user's own."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from latentia.data.audit import audit_columns
+from latentia.data.covariance import Covariance
+from latentia.data.intake import as_data, column_names
+from latentia.data.table import Table
+from latentia.discovery.result import Discovery
+from latentia.effects.answer import Context
+from latentia.effects.finding import Finding
+from latentia.effects.learned import Pair, judge, search_and_judge, verdict_shares
+from latentia.effects.searching import Plan, Searched
+from latentia.effects.stated import from_stated_graph
+from latentia.effects.time_order import with_time_order
+from latentia.evidence.checking import check
+from latentia.evidence.sample import prepare
+from latentia.graph.graph import Graph
+from latentia.runtime.errors import InputError, LimitError, unknown_name
+from latentia.runtime.executor import Workers, open_executor
+from latentia.runtime.names import Names, as_names
+
+MAX_PAIRS = 10_000
+CHECK_LEVEL = 0.01
+
+
+@dataclass(frozen=True, eq=False)
+class Question:
+    """The data, what is asked of them, and the choice of columns."""
+
+    data: Any
+    treatments: tuple[str, ...]
+    outcomes: tuple[str, ...]
+    columns: Names | None
+    exclude: Names | None
+    types: Any
+
+    def __post_init__(self) -> None:
+        if len(self.treatments) * len(self.outcomes) > MAX_PAIRS:
+            raise LimitError(f"One call answers up to {MAX_PAIRS:,} pairs. Ask about fewer.")
+        if not self.pairs:
+            raise InputError("Name a treatment and an outcome, which are two different columns.")
+        for name in (*self.asked, *as_names(self.columns)):
+            self.require_column(name)
+        for name in set(self.asked) & set(as_names(self.exclude)):
+            raise InputError(f"{name!r} is asked about, so it cannot be excluded.")
+
+    @cached_property
+    def pairs(self) -> list[Pair]:
+        both = ((x, y) for x in self.treatments for y in self.outcomes if x != y)
+        return list(dict.fromkeys(both))
+
+    @property
+    def asked(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys([*self.treatments, *self.outcomes]))
+
+    @cached_property
+    def present(self) -> dict[str, None]:
+        return dict.fromkeys(column_names(self.data))
+
+    def require_column(self, name: str) -> None:
+        if name not in self.present:
+            raise unknown_name("column", name, self.present)
+
+    @cached_property
+    def withheld(self) -> dict[str, str]:
+        """The columns that `columns` and `exclude` take away."""
+        chosen = {*self.asked, *(self.present if self.columns is None else as_names(self.columns))}
+        unchosen = dict.fromkeys(
+            (name for name in self.present if name not in chosen), "not chosen"
+        )
+        return unchosen | dict.fromkeys(as_names(self.exclude), "excluded")
+
+    def read(self, used: Sequence[str]) -> Table | Covariance:
+        """Only these columns are typed and audited, so the others may hold anything."""
+        return as_data(self.data, columns=used, exclude=self.exclude, types=self.types)
+
+    def split(self, wanted: Sequence[str], reason: str) -> tuple[list[str], dict[str, str]]:
+        """The wanted columns in the table's order, and why each other one is left out."""
+        kept = set(wanted)
+        used = [name for name in self.present if name in kept]
+        return used, {n: self.withheld.get(n, reason) for n in self.present if n not in kept}
+
+
+def with_search(
+    question: Question, plan: Plan, before: Names | None, resamples: int, workers: Workers
+) -> tuple[Context, list[Finding]]:
+    for name in (*as_names(before), *plan.knowledge.names):
+        question.require_column(name)
+    wanted = list(question.present)
+    if before is not None:
+        known = with_time_order(
+            plan.knowledge, as_names(before), question.treatments, question.outcomes
+        )
+        plan, wanted = replace(plan, knowledge=known), list(known.names)
+    used, left_out = question.split(
+        [name for name in wanted if name not in question.withheld], "not named in `before`"
+    )
+    plan = replace(plan, knowledge=plan.knowledge.restricted_to(used))
+    sample = prepare(question.read(used), test=plan.test)
+    if resamples and sample.table is None:
+        raise InputError("A covariance matrix has no rows to resample. Give the table itself.")
+    with open_executor(workers) as executor:
+        searched, findings = search_and_judge(sample, plan, question.pairs, executor)
+        if resamples:
+            shares = verdict_shares(sample, plan, question.pairs, resamples, executor)
+            findings = [replace(f, stability=s) for f, s in zip(findings, shares, strict=True)]
+    return _context(searched, left_out), findings
+
+
+def with_learned_graph(
+    question: Question, plan: Plan, learned: Discovery | Graph
+) -> tuple[Context, list[Finding]]:
+    graph = Graph.of(learned)
+    graph.require_legal()
+    _require_nodes(question, graph)
+    for name in set(graph.nodes) - set(graph.measured) | set(graph.nodes) & set(question.withheld):
+        raise InputError(f"A learned graph is tested on all its nodes, so {name!r} is needed.")
+    used, left_out = question.split(graph.nodes, "not in the graph")
+    if isinstance(learned, Discovery) and learned.test in ("kci", "rcot") and plan.test == "auto":
+        plan = replace(plan, test=learned.test)
+    sample = prepare(question.read(used), test=plan.test).whole()
+    searched = Searched.of(learned, sample, plan)
+    return _context(searched, left_out), [judge(searched, x, y) for x, y in question.pairs]
+
+
+def _context(searched: Searched, left_out: dict[str, str]) -> Context:
+    sample, found = searched.sample, searched.found
+    notes = [*sample.notes]
+    if found and not found.complete:
+        notes.append("The search was cut short, so its graph may have too many edges.")
+    pruned = dict.fromkeys(
+        found.not_examined if found else (),
+        "not examined, as it seems to cause none of the columns asked about",
+    )
+    left_out = {**sample.left_out, **left_out, **pruned}
+    return Context(sample.source, searched.graph, False, left_out, tuple(notes))
+
+
+def with_stated_graph(
+    question: Question, plan: Plan, graph: Graph
+) -> tuple[Context, list[Finding]]:
+    graph.require_legal()
+    graph = graph.replace(hidden=graph.hidden | set(graph.measured) & set(question.withheld))
+    _require_nodes(question, graph)
+    used, left_out = question.split(graph.measured, "not a measured node of the graph")
+    source = question.read(used)
+    findings = [from_stated_graph(graph, x, y) for x, y in question.pairs]
+    notes = list(source.notes)
+    if isinstance(source, Table):
+        routes = (route for finding in findings for route in finding.routes)
+        needed = [*question.asked, *(n for r in routes for n in (*r.given, *r.through))]
+        audit_columns(source.select(dict.fromkeys(needed)))
+    try:
+        checked = check(graph, source, plan.test, CHECK_LEVEL, seed=plan.seed)
+    except InputError as error:
+        violations: tuple[Any, ...] = ()
+        notes.append(f"The graph could not be checked against the data. {error}")
+    else:
+        violations = checked.violations
+        notes += [] if violations else [checked.headline]
+    contradictions = tuple(
+        f"It makes {each} independent, but they are not (corrected p = {each.adjusted:.2g})."
+        for each in violations
+    )
+    return Context(source, graph, True, left_out, tuple(notes), contradictions), findings
+
+
+def _require_nodes(question: Question, graph: Graph) -> None:
+    for name in question.asked:
+        if graph.nodes[graph.index(name)] not in graph.measured:
+            raise InputError(f"{name!r} is asked about, but the graph marks it as not measured.")
+    for name in (name for name in graph.measured if name not in question.present):
+        cause = unknown_name("column", name, question.present)
+        raise InputError(
+            f"The graph has a node that the table lacks. {cause} If it was not measured, mark it "
+            f"as hidden: ({name}) in our text, or [latent] in dagitty."
+        )
