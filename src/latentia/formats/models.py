@@ -30,7 +30,7 @@ def _from_json(document: dict[str, Any], path: PathLike, kinds: Iterable[type[Ke
     if str(document.get("format")) == "latentia-understudy":
         from latentia.neural.trained import Understudy
 
-        return Understudy.from_dict(document)
+        return Understudy.from_dict(document, path)
     from latentia.neural.kernels import KERNELS
 
     return storage.from_document(document, path, (*KERNELS, *kinds))

@@ -264,7 +264,7 @@ def _notes(record: Record, kernels: Kernels) -> Iterator[str]:
     if not (search := record.em):
         return
     if not search.log_likelihoods:
-        yield f"The gaps needed Monte Carlo EM, so the last digits depend on the seed."
+        yield "The gaps needed Monte Carlo EM, so the last digits depend on the seed."
         return
     ending = "converged" if search.converged else "was still improving at the limit"
     yield (

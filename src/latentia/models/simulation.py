@@ -149,7 +149,9 @@ def simulate(
     dag = _as_dag(as_graph(graph))
     rng = np.random.default_rng([seed, 1])
     chosen = edge_weights(dag, weights, rng)
-    truth = Simulation(dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen)
+    truth = Simulation(
+        dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen
+    )
     return replace(truth, data=truth.sample(rows, seed))
 
 

@@ -1,7 +1,8 @@
 """Our own file for models: versioned JSON, described in docs/model-format.md."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, fields
 from math import isfinite
 from typing import Any
@@ -116,16 +117,25 @@ def from_document(
     document: Mapping[str, Any], source: object, kinds: Iterable[type[Kernel]] = ()
 ) -> Model:
     """The model in a parsed file. `kinds` are further classes of kernel that it may hold."""
-    version = document.get("version")
-    if not isinstance(document.get("format"), str) or document["format"] != FORMAT:
+    if str(document.get("format")) != FORMAT:
         raise InputError(f"{source} does not hold a model. Pass a file from model.save, or BIF.")
-    if isinstance(version, int) and version > VERSION:
+    with loading(document, source, VERSION) as stored:
+        return _model(stored, {cls.kind: cls for cls in (*_BUILT_IN, *kinds)})
+
+
+@contextmanager
+def loading(document: Mapping[str, Any], source: object, newest: int) -> Iterator[dict[str, Any]]:
+    """The document with tuples for its lists. Any fault in the block blames the file."""
+    version = document.get("version")
+    if isinstance(version, int) and version > newest:
         raise InputError(
-            f"{source} has version {version} of the model format, and this release reads up to "
-            f"version {VERSION}. Upgrade with: pip install --upgrade latentia"
+            f"{source} has version {version} of its format, and this release reads up to "
+            f"version {newest}. Upgrade with: pip install --upgrade latentia"
         )
     try:
-        return _model(_tupled(dict(document)), {cls.kind: cls for cls in (*_BUILT_IN, *kinds)})
+        if not isinstance(version, int):
+            raise ValueError("it states no version")
+        yield _tupled(dict(document))
     except InputError as error:
         raise InputError(f"{source} cannot be loaded. {error}") from None
     except _FAULTS as error:
@@ -144,7 +154,7 @@ def _tupled(value: Any) -> Any:
 
 
 def _model(document: dict[str, Any], kinds: Mapping[str, type[Kernel]]) -> Model:
-    variables = {stored["name"]: _variable(stored) for stored in document["variables"]}
+    variables = {stored["name"]: read_variable(stored) for stored in document["variables"]}
 
     def kernels(entries: Iterable[dict[str, Any]]) -> dict[str, Kernel]:
         return {entry["node"]: _kernel(entry, variables, kinds) for entry in entries}
@@ -170,7 +180,7 @@ def _form(kernels: Mapping[str, Kernel], node: str) -> tuple[str, tuple[Variable
     return kernels[node].kind, kernels[node].parents
 
 
-def _variable(stored: dict[str, Any]) -> Variable:
+def read_variable(stored: dict[str, Any]) -> Variable:
     v = Variable(**stored)
     sound = (
         isinstance(v.name, str)

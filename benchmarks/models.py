@@ -1,0 +1,164 @@
+"""Causal models beside pgmpy and pyAgrum. `--fuzz SECONDS` feeds the parsers damaged files."""
+
+import argparse
+import logging
+import random
+import tempfile
+import time
+import warnings
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import latentia as lt
+from benchmarks.harness import cpu_seconds, print_table, reference_data
+
+Row = tuple[Any, ...]
+
+
+def _pgmpy_network(path: Path) -> Any:
+    from pgmpy.readwrite import BIFReader
+
+    network = BIFReader(str(path)).get_model()
+    for cpd in network.get_cpds():
+        cpd.normalize()  # The files round their rows.
+    return network
+
+
+def _questions(model: Any, count: int, most_given: int = 5) -> Iterator[tuple[str, dict]]:
+    rng = np.random.default_rng(0)
+    for world in model.sample(count).to_dict("records"):
+        target, *others = rng.permutation(list(world)).tolist()
+        yield target, {node: world[node] for node in others[: rng.integers(most_given + 1)]}
+
+
+def largest_difference_from_pgmpy(path: Path, queries: int) -> float:
+    from pgmpy.inference import VariableElimination
+
+    model, peer, worst = lt.read_model(path), VariableElimination(_pgmpy_network(path)), 0.0
+    for target, given in _questions(model, queries):
+        ours, theirs = model.query(target, given), peer.query([target], given, show_progress=False)
+        for state, p in zip(theirs.state_names[target], theirs.values, strict=True):
+            worst = max(worst, abs(ours[state] - p))
+    return float(worst)
+
+
+def agreement(folder: Path, scratch: Path) -> Iterator[Row]:
+    for path in sorted(folder.glob("*.bif")):
+        lt.read_model(path).save(scratch / path.name)
+        original = largest_difference_from_pgmpy(path, 200)
+        yield path.stem, original, largest_difference_from_pgmpy(scratch / path.name, 20)
+
+
+def fitting(path: Path) -> Iterator[Row]:
+    from pgmpy.models import DiscreteBayesianNetwork
+
+    truth = lt.read_model(path)
+    rows, edges = truth.sample(100_000), [(a, b) for a, _, b in truth.graph.edges]
+    for name, data in (("categorical columns", rows), ("text columns", rows.astype(str))):
+        ours, _ = cpu_seconds(lambda data=data: lt.fit(truth.graph, data), 5)
+        peer, _ = cpu_seconds(lambda data=data: DiscreteBayesianNetwork(edges).fit(data))
+        yield f"Fit 100,000 rows, {name}", ours, "pgmpy", peer, peer / ours
+
+
+def querying(path: Path) -> Iterator[Row]:
+    import pyagrum as gum
+
+    model, engine = lt.read_model(path), gum.LazyPropagation(gum.loadBN(str(path)))
+    engine.setNumberOfThreads(1)
+
+    def theirs(target: str, given: dict) -> Any:
+        engine.setTargets({target})
+        engine.setEvidence(given)
+        return engine.posterior(target).toarray()
+
+    signs = model.sample(1000)[["HRBP", "CVP", "BP", "SAO2", "EXPCO2"]].to_dict("records")
+    for name, questions in (
+        ("1,000 queries of one form", [("HYPOVOLEMIA", given) for given in signs]),
+        ("200 random queries, repeated", list(_questions(model, 200))),
+    ):
+        ours, _ = cpu_seconds(lambda asked=questions: [model.query(*q) for q in asked])
+        peer, _ = cpu_seconds(lambda asked=questions: [theirs(*q) for q in asked])
+        yield name, ours, "pyAgrum", peer, peer / ours
+    fresh = lt.read_model(path)
+    ours, _ = cpu_seconds(lambda: [fresh.query(*q) for q in questions], 1)
+    yield "200 random queries, first time", ours, "pyAgrum", peer, peer / ours
+
+
+def em(path: Path, scratch: Path) -> Iterator[Row]:
+    import pyagrum as gum
+
+    truth = lt.read_model(path)
+    data = truth.sample(10_000)
+    data = data.mask(np.random.default_rng(0).random(data.shape) < 0.2)
+    data.to_csv(scratch / "gaps.csv", index=False, na_rep="?")
+    states = {name: variable.states for name, variable in truth.variables.items()}
+    for name, starts in (("Latentia, 1 start", 1), ("Latentia, 4 starts (default)", None)):
+        seconds, model = cpu_seconds(
+            lambda starts=starts: lt.fit(truth.graph, data, states=states, starts=starts), 1
+        )
+        yield name, seconds, model.record.em.iterations, f"{_log_likelihood(model, data):,.1f}"
+    network = gum.loadBN(str(path))
+    learner = gum.BNLearner(str(scratch / "gaps.csv"), network, ["?"])
+    learner.setNumberOfThreads(1)
+    learner.useSmoothingPrior(1e-6)
+    learner.useEM(1e-5)
+    seconds, fitted = cpu_seconds(lambda: learner.learnParameters(network.dag()), 1)
+    gum.saveBN(fitted, str(scratch / "peer.bif"))
+    reached = _log_likelihood(lt.read_model(scratch / "peer.bif"), data)
+    yield "pyAgrum, 1 start", seconds, learner.EMnbrIterations(), f"{reached:,.1f}"
+
+
+def _log_likelihood(model: Any, data: Any) -> float:
+    from latentia.models.elimination import Plan
+
+    nodes = list(model.kernels)
+    scopes = [
+        tuple(nodes.index(v.name) for v in (*k.parents, k.node)) for k in model.kernels.values()
+    ]
+    plan = Plan(nodes, [len(model.variables[node].states) for node in nodes], scopes, known=())
+    codes = [data[n].cat.set_categories(model.variables[n].states).cat.codes for n in nodes]
+    evidence = np.ascontiguousarray(np.transpose(codes), np.int64)
+    return float(plan.totals([kernel.logs for kernel in model.kernels.values()], evidence).sum())
+
+
+def fuzz(seconds: float, scratch: Path) -> Iterator[Row]:
+    from tests.models import fuzzing
+
+    rng = random.Random(1)
+    for suffix, text in fuzzing.seeds(scratch).items():
+        path, end, outcomes = scratch / f"fuzzed{suffix}", time.process_time() + seconds / 3, []
+        while time.process_time() < end:
+            path.write_text(fuzzing.damaged(text, rng), encoding="utf-8")
+            outcomes.append(fuzzing.use(path))
+        yield suffix, len(outcomes), sum(outcomes), len(outcomes) - sum(outcomes)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fuzz", type=float, metavar="SECONDS")
+    seconds = parser.parse_args().fuzz
+    warnings.simplefilter("ignore")
+    logging.disable(logging.WARNING)
+    with tempfile.TemporaryDirectory() as name, lt.progress(None):
+        scratch = Path(name)
+        if seconds:
+            print_table(
+                "Fuzzing", ["Format", "Files", "Loaded", "InputError"], fuzz(seconds, scratch)
+            )
+            return
+        if not (folder := reference_data()):
+            raise SystemExit("Set LATENTIA_REFERENCE_DATA to a folder that holds networks/*.bif.")
+        alarm = folder / "networks/alarm.bif"
+        header = ["Task", "Latentia (s)", "Peer", "Peer (s)", "Times faster"]
+        print_table("Speed on alarm, one thread", header, [*fitting(alarm), *querying(alarm)])
+        header = ["Tool", "Seconds", "Iterations", "Log-likelihood"]
+        print_table("EM on alarm, 10,000 rows, 20% of cells empty", header, em(alarm, scratch))
+        header = ["Network", "200 queries on the original file", "20 on the file that we write"]
+        print_table("Largest difference from pgmpy", header, agreement(alarm.parent, scratch))
+
+
+if __name__ == "__main__":
+    main()
