@@ -31,7 +31,7 @@ def causal_bounds(
     outcome: Name,
     *,
     instrument: Name | None = None,
-    graph: Graph | None = None,
+    graph: Graph | str | None = None,
     estimand: str = "ate",
     treated: State | None = None,
     control: State | None = None,
@@ -135,14 +135,17 @@ def effect_bounds(
         return replace(plain, notes=(*plain.notes, f"The bounds ignore the {unused}. {error}"))
 
 
-def _design(x: str, y: str, z: str | None, graph: Graph | None) -> tuple[Graph, str, list[str]]:
+def _design(
+    x: str, y: str, z: str | None, graph: Graph | str | None
+) -> tuple[Graph, str, list[str]]:
     """The graph to use, the name of the method, and what it assumes."""
     if x == y or z in (x, y):
         raise InputError(f"Column {x if x in (y, z) else y!r} has two roles. Name it only once.")
     if graph is not None and z is not None:
         raise InputError(f"Give either `instrument` or `graph`; a graph can hold {z} --> {x}.")
     if graph is not None:
-        for name in {x, y} & set(getattr(graph, "hidden", ())):
+        graph = Graph.of(graph)
+        for name in {x, y} & graph.hidden:
             raise InputError(f"The graph marks {name!r} as hidden, but bounds need its column.")
         return graph, "response types", ["The graph is right, and shows every hidden common cause."]
     edges = [(x, "-->", y), (x, "<->", y)]

@@ -7,7 +7,7 @@ from latentia.credal.programme import Interval
 from latentia.credal.wording import paragraphs, span
 from latentia.graph.graph import Graph
 from latentia.runtime.results import Result
-from latentia.runtime.wording import counted
+from latentia.runtime.wording import bulleted, counted
 
 
 @dataclass(frozen=True, repr=False)
@@ -49,10 +49,11 @@ class CausalBounds(Result):
         width = "No narrower bounds follow from the assumptions."
         if not self.sharp:
             width = "The bounds are valid, but narrower ones may exist."
-        return paragraphs(
-            self.summary,
-            f"Method: {self.method}. {width}",
-            *(f"Assumes: {sentence}" for sentence in self.assumptions),
-            *(f"Left out {name}: {reason}." for name, reason in self.left_out.items()),
-            *(f"Note: {sentence}" for sentence in self.notes),
-        )
+        left_out = (f"{name}: {reason}" for name, reason in self.left_out.items())
+        blocks = [
+            paragraphs(self.summary, f"Method: {self.method}. {width}"),
+            bulleted("Assumed:", self.assumptions),
+            bulleted("Left out:", left_out),
+            bulleted("Notes:", self.notes),
+        ]
+        return "\n\n".join(filter(None, blocks))

@@ -7,15 +7,17 @@ from latentia.credal.formula import TRUE, Sentence
 from latentia.credal.inference import Inference
 from latentia.credal.programme import Deadline
 from latentia.credal.results import Consistency, Status
+from latentia.credal.structure import reachable
 from latentia.runtime.progress import Task
 
 _ANY_DISTRIBUTION = Question(~TRUE, TRUE)
+_FIRST_SUSPECTS = 16
 
 
 def check_consistency(inference: Inference, condition: str, deadline: Deadline) -> Consistency:
     beliefs = inference.beliefs
     status, witness = _decide(inference, deadline.share(0.6))
-    clash, minimal = _clash(beliefs, deadline) if status == "inconsistent" else ((), None)
+    clash, minimal = _clash(inference, deadline) if status == "inconsistent" else ((), None)
     return Consistency(
         status=status,
         clash=tuple(sentence.label for sentence in clash),
@@ -31,21 +33,21 @@ def _decide(inference: Inference, deadline: Deadline) -> tuple[Status, Witness |
     if not inference.beliefs.is_separate:
         # The linear steps are quick, and conclusive where they fail.
         inference.propagation.run(deadline.share(0.5))
-        if inference.propagation.contradicted:
+        if inference.propagation.contradiction is not None:
             return "inconsistent", None
-    answer = inference.answer([_ANY_DISTRIBUTION], "auto", deadline)
+    answer = inference.minima([_ANY_DISTRIBUTION], "auto", deadline)
     if answer.empty:
         return "inconsistent", None
     witness = answer.sides[0].witness
     return "consistent" if witness else "unknown", witness
 
 
-def _clash(beliefs: CredalSet, deadline: Deadline) -> tuple[tuple[Sentence, ...], bool]:
+def _clash(inference: Inference, deadline: Deadline) -> tuple[tuple[Sentence, ...], bool]:
     """Sentences that clash with the structure held fixed, and whether each is proven needed.
 
     This is QuickXplain (Junker 2004): halves that are not needed go in one step.
     """
-    statuses = set()
+    beliefs, statuses = inference.beliefs, set()
 
     def clashes(sentences: list[Sentence]) -> bool:
         task.advance()
@@ -63,11 +65,26 @@ def _clash(beliefs: CredalSet, deadline: Deadline) -> tuple[tuple[Sentence, ...]
         return needed(kept + of_late, early, grew=bool(of_late)) + of_late
 
     with Task("Looking for the sentences that clash") as task:
-        clash = needed([], beliefs.binding, grew=False)
+        suspects, count = _nearest_first(inference), _FIRST_SUSPECTS
+        while count < len(suspects) and not clashes(suspects[:count]):
+            count *= 2
+        clash = needed([], suspects[:count], grew=False)
+        clash.sort(key=beliefs.sentences.index)
         if "unknown" not in statuses:
             return tuple(clash), True
         rests = (clash[:at] + clash[at + 1 :] for at in range(len(clash)))
         return tuple(clash), all(_fits_alone(beliefs, rest, deadline) for rest in rests)
+
+
+def _nearest_first(inference: Inference) -> list[Sentence]:
+    """The sentences, from those around the atoms at which propagation failed, if it did."""
+    structure, start = inference.beliefs.structure, inference.propagation.contradiction or ()
+    adjacent = {node: structure.boundary[node] | structure.onward[node] for node in structure.nodes}
+    rank = {node: at for at, node in enumerate(reachable(adjacent, start))}
+    return sorted(
+        inference.beliefs.binding,
+        key=lambda s: max((rank.get(atom, len(rank)) for atom in s.atoms), default=0),
+    )
 
 
 def _decide_subset(beliefs: CredalSet, deadline: Deadline) -> Status:

@@ -105,8 +105,6 @@ class Diagram:
 
 
 def _check(graph: Graph) -> None:
-    if not isinstance(graph, Graph):
-        raise InputError("graph must be a Graph. Build one with lt.Graph.parse or lt.read_graph.")
     if graph.kind not in ("dag", "admg"):
         raise InputError(
             f"Bounds need a DAG or an ADMG, and this graph is a {graph.kind.upper()}. Direct every "

@@ -51,6 +51,17 @@ class Formula:
             return [conjunct for part in self.parts for conjunct in part.conjuncts]
         return [] if self == TRUE else [self]
 
+    @property
+    def literals(self) -> dict[str, bool] | None:
+        """The truth value that it gives each of its atoms, if that is all that it says."""
+        values: dict[str, bool] = {}
+        for part in self.conjuncts:
+            true = part.operator != "not"
+            core = part if true else part.parts[0]
+            if core.operator != "atom" or values.setdefault(core.name, true) != true:
+                return None
+        return values
+
     def table(self, atoms: Sequence[str]) -> Truth:
         """Its truth in each world, with an axis of false and true for each of `atoms`."""
         axes = dict(zip(atoms, np.indices((2,) * len(atoms), sparse=True), strict=True))
@@ -66,7 +77,7 @@ class Formula:
         return reduce(CONNECTIVES[self.operator], (part._truth(axes) for part in self.parts))
 
     def __invert__(self) -> "Formula":
-        return Formula("not", (self,))
+        return self.parts[0] if self.operator == "not" else Formula("not", (self,))
 
     def __and__(self, other: "Formula") -> "Formula":
         return conjunction([self, other])
@@ -104,7 +115,7 @@ def probability_text(formula: object, given: object = None) -> str:
 
 @dataclass(frozen=True)
 class Sentence:
-    """`lower <= P(formula | given) <= upper`. Coupled atoms of `formula` may depend on each other."""
+    """`lower <= P(formula | given) <= upper`. If coupled, the atoms of `formula` may interact."""
 
     label: str
     lower: float

@@ -1,4 +1,4 @@
-"""Which method answers a question, and what is known when the time is up."""
+"""Questions put to a credal set, and what is known when the time is up."""
 
 import math
 from functools import cached_property
@@ -7,14 +7,11 @@ from typing import NamedTuple
 from latentia.credal import joint, propagation
 from latentia.credal.credal_set import CredalSet, Extreme, Question
 from latentia.credal.factorised import FactorisedProgramme
-from latentia.credal.formula import TRUE
-from latentia.credal.polytree import PolytreeMarginals
+from latentia.credal.formula import TRUE, Formula, atom
+from latentia.credal.methods import Methods
+from latentia.credal.polytree import Polytree
 from latentia.credal.programme import TOLERANCE, Deadline, Interval
-from latentia.runtime.errors import InputError, LimitError, check_choice
-
-METHODS = ("auto", "exact", "joint", "factorised", "propagation")
-# With sentences that tie tables together, the joint programme has the tighter relaxation.
-_JOINT_FIRST_ATOMS = 8
+from latentia.runtime.progress import Task
 
 
 class Answer(NamedTuple):
@@ -57,10 +54,7 @@ class Inference:
 
     def __init__(self, beliefs: CredalSet) -> None:
         self.beliefs = beliefs
-
-    @cached_property
-    def polytree(self) -> PolytreeMarginals:
-        return PolytreeMarginals(self.beliefs)
+        self._methods = Methods(beliefs)
 
     @cached_property
     def propagation(self) -> propagation.Propagation:
@@ -68,88 +62,85 @@ class Inference:
         atoms = list(dict.fromkeys([*structure.order, *structure.nodes]))
         return propagation.Propagation(atoms, self.beliefs.binding)
 
-    def answer(self, questions: list[Question], method: str, deadline: Deadline) -> Answer:
+    def bounds(self, question: Question, method: str, deadline: Deadline) -> Answer:
+        self._methods.check(method)
+        tree = self._polytree(question.given, method)
+        quick = _by_polytree(tree, question, True, deadline.share(0.5))
+        return quick or self.minima([question, question.negated()], method, deadline)
+
+    def marginals(self, given: Formula, method: str, deadline: Deadline) -> dict[str, Answer]:
+        """The answers by atom, up to the first that is empty. Unspent time goes to the rest."""
+        self._methods.check(method)
+        questions = {name: Question(atom(name), given) for name in self.beliefs.structure.nodes}
+        tree, early = self._polytree(given, method), deadline.share(0.5)
+        quick = {name: _by_polytree(tree, q, False, early) for name, q in questions.items()}
+        answers = {name: answer for name, answer in quick.items() if answer}
+        hard = {name: question for name, question in questions.items() if name not in answers}
+        for name, question in hard.items():
+            # A leaf is harder than all above it, so a refusal comes before any solving.
+            if not self.beliefs.structure.onward[name] or name == next(iter(hard)):
+                self._methods.choose(question, method)
+        if hard:
+            self.propagation.run(deadline.share(0.9 if method == "propagation" else 0.6))
+        with Task("Bounding atoms", total=len(hard)) as task:
+            for name, question in hard.items():
+                share = deadline.share(1 / (len(hard) - task.done))
+                answers[name] = self.minima([question, question.negated()], method, share)
+                if answers[name].empty:
+                    break
+                task.advance()
+        return answers
+
+    def minima(self, questions: list[Question], method: str, deadline: Deadline) -> Answer:
         """The minimum of a question, and of its negation if that follows it in the list."""
         first = questions[0]
-        name, programme = self._programme(first, method)
+        chosen = self._methods.choose(first, method) if deadline.left else "propagation"
         sides = [Extreme(0.0)] * len(questions)
-        if programme is not None:
-            solving = deadline.share(0.8)
+        if chosen != "propagation":
+            solving, programme = deadline.share(0.9), self._programme(first, chosen)
             for at, question in enumerate(questions):
                 sides[at] = programme.least(question, solving.share(1 / (len(questions) - at)))
                 if sides[at].bound == math.inf:
                     break
-        answer = Answer(name, tuple(sides))
+        answer = Answer(chosen, tuple(sides))
         if answer.exact or answer.empty or len(first.atoms) > joint.MAX_ATOMS:
             return answer
-        self.propagation.run(deadline.share(0.8))
+        self.propagation.run(deadline.share(0.9))
         outer = (self._outer(question, deadline) for question in questions)
         narrowed = (s._replace(bound=max(s.bound, b)) for s, b in zip(sides, outer, strict=True))
-        return Answer(name, tuple(narrowed))
+        return Answer(chosen, tuple(narrowed))
 
-    def polytree_answer(self, atom: str, witnesses: bool) -> Answer | None:
-        """The exact marginal, if the atom's ancestors form a tree."""
-        if (ends := self.polytree.interval(atom)) is None:
-            return None
-        sides = (
-            Extreme(p, p, self.polytree.witness(atom, upper) if witnesses else None)
-            for upper, p in ((False, ends[0]), (True, 1 - ends[1]))
-        )
-        return Answer("factorised", tuple(sides))
-
-    def propagated_answer(self, atom: str) -> Answer:
-        lower, upper = self.propagation.intervals[atom]
-        ends = (math.inf,) if self.propagation.contradicted else (lower, 1 - upper)
-        return Answer("propagation", tuple(map(Extreme, ends)))
+    def _polytree(self, given: Formula, method: str) -> Polytree | None:
+        applies = self.beliefs.is_separate and method not in ("joint", "propagation")
+        observed = given.literals
+        return Polytree(self.beliefs, observed) if applies and observed is not None else None
 
     def _outer(self, question: Question, deadline: Deadline) -> float:
-        if len(question.atoms) == 1 and question.given == TRUE:
-            (atom,) = question.atoms
-            if_false, if_true = question.formula.table([atom])
-            if if_false != if_true and not self.propagation.contradicted:
-                return self.propagated_answer(atom).sides[int(if_false)].bound
+        literal = _literal(question)
+        if literal and question.given == TRUE and self.propagation.contradiction is None:
+            lower, upper = self.propagation.intervals[literal[0]]
+            return lower if literal[1] else 1 - upper
         return self.propagation.least(question, deadline).bound
 
     def _programme(
         self, question: Question, method: str
-    ) -> tuple[str, FactorisedProgramme | joint.JointProgramme | None]:
-        beliefs = self.beliefs
-        if method == "propagation":
-            propagation.check_width(question)
-            return method, None
-        core = beliefs.core(question.atoms)
-        refusal = _too_many(len(core))
-        joint_first = bool(beliefs.ties) and len(core) <= _JOINT_FIRST_ATOMS
-        choosing = method in ("auto", "exact")
-        if method == "factorised" or (choosing and beliefs.structure.is_dag and not joint_first):
-            try:
-                return "factorised", FactorisedProgramme(beliefs, question)
-            except LimitError as error:
-                refusal = error
-        if (choosing or method == "joint") and len(core) <= joint.MAX_ATOMS:
-            return "joint", joint.JointProgramme.of(beliefs.within(core), question.given)
-        if method != "auto":
-            raise refusal
-        return self._programme(question, "propagation")
-
-    def check_method(self, method: str, atoms: frozenset[str]) -> None:
-        """Refuse at once a method that cannot serve questions about each of these atoms."""
-        check_choice("method", method, METHODS)
-        structure = self.beliefs.structure
-        if method == "factorised" and not structure.is_dag:
-            line = next((" ".join(edge) for edge in structure.edges if edge[1] == "---"), None)
-            raise InputError(
-                "The factorised programme needs a structure that is a DAG, and this one has "
-                f'{line or "a directed cycle"}. Use method="auto".'
-            )
-        if method == "joint" or (method == "exact" and not structure.is_dag):
-            for atom in sorted(atoms):
-                if (size := len(self.beliefs.core([atom]))) > joint.MAX_ATOMS:
-                    raise _too_many(size)
+    ) -> FactorisedProgramme | joint.JointProgramme:
+        if method == "factorised":
+            return FactorisedProgramme(self.beliefs, question)
+        core = self.beliefs.within(self.beliefs.core(question.atoms))
+        return joint.JointProgramme.of(core, question.given)
 
 
-def _too_many(atoms: int) -> LimitError:
-    return LimitError(
-        f"{atoms:,} atoms bear on this question, and the joint programme takes at most "
-        f'{joint.MAX_ATOMS}. Use method="auto", which gives outer bounds where it must.'
-    )
+def _literal(question: Question) -> tuple[str, bool] | None:
+    """The atom and the truth value that the question asks about, if it is that simple."""
+    literals = question.formula.literals
+    return next(iter(literals.items())) if literals and len(literals) == 1 else None
+
+
+def _by_polytree(
+    tree: Polytree | None, question: Question, witnesses: bool, deadline: Deadline
+) -> Answer | None:
+    if tree is None or (literal := _literal(question)) is None:
+        return None
+    sides = tree.minima(literal[0], witnesses, deadline)
+    return Answer("factorised", tuple(sides if literal[1] else sides[::-1])) if sides else None

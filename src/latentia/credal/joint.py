@@ -8,7 +8,7 @@ import numpy as np
 from latentia.credal import markov
 from latentia.credal.credal_set import CredalSet, Extreme, IntervalTable, Question, Witness
 from latentia.credal.formula import TRUE, Formula, Sentence
-from latentia.credal.programme import Deadline, Indices, Linear, Programme, total
+from latentia.credal.programme import Deadline, Indices, Linear, Programme, resolvable, total
 from latentia.credal.solvers import minimise
 
 MAX_ATOMS = 12
@@ -50,7 +50,8 @@ class JointProgramme:
     def least(self, question: Question, deadline: Deadline) -> Extreme:
         objective = self._probability(question.formula & self._given)
         bound, point = minimise(self._programme, objective, deadline)
-        if point is None:
+        # A slight widening changes a probability slightly, but it can change a ratio at will.
+        if point is None or (self._programme.loosened and self._given != TRUE):
             return Extreme(bound)
         joint = np.maximum(point[self._worlds], 0.0)
         return Extreme(bound, objective.at(point), Witness(self._atoms, joint / joint.sum()))
@@ -78,7 +79,7 @@ class JointProgramme:
         for s, by_far in enumerate(worlds):
             lower, upper = 0.0, 1.0
             if table is not None and table.parents == statement.given:
-                lower, upper = float(table.lower.flat[s]), float(table.upper.flat[s])
+                lower, upper = resolvable(float(table.lower.flat[s]), float(table.upper.flat[s]))
             # The share of the first value is what the others leave.
             for x in range(1, 2 ** len(near)):
                 share = programme.variable(lower, upper)

@@ -1,6 +1,6 @@
 """A logical credal network: probability intervals over formulas, and a Markov condition."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import shorten
@@ -9,23 +9,23 @@ from typing import Any
 from latentia.credal.comparison import compare_conditions
 from latentia.credal.consistency import check_consistency
 from latentia.credal.credal_set import CredalSet, Question
-from latentia.credal.formula import TRUE, Formula, Sentence, atom, conjunction, quoted
+from latentia.credal.formula import TRUE, Formula, Sentence, atom
 from latentia.credal.inference import Answer, Inference
 from latentia.credal.markov import CONDITIONS, obstacle
 from latentia.credal.programme import TIME_LIMIT, Deadline
+from latentia.credal.questions import Claim, read_evidence, read_question
 from latentia.credal.results import Bounds, Consistency, Independences, Marginals
 from latentia.credal.structure import DependencyGraph, Factor, Structure
-from latentia.credal.syntax import parse_question, parse_sentences
+from latentia.credal.syntax import parse_sentences
 from latentia.credal.wording import paragraphs
-from latentia.runtime.errors import InputError, LimitError, unknown_name
+from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.files import PathLike, write_text
-from latentia.runtime.progress import Task
 from latentia.runtime.results import Result, plain
 from latentia.runtime.wording import counted, listed
 
 MAX_ATOMS = 5_000
 
-Evidence = str | Mapping[str, bool] | None
+_MAX_PRINTED_FACTORS = 40
 
 
 @dataclass(frozen=True, repr=False)
@@ -94,91 +94,45 @@ class CredalNetwork(Result):
 
     def bounds(
         self,
-        query: str,
-        given: Evidence = None,
+        query: Claim,
+        given: Claim | None = None,
         *,
         method: str = "auto",
         time_limit: float = TIME_LIMIT,
     ) -> Bounds:
         """The least and greatest P(query | given), over the distributions that make `given`
-        possible. Both are formulas; `given` may also map atoms to truth values.
+        possible. Each is a formula, or maps atoms to truth values.
 
         "auto" gives exact bounds where it can and outer bounds otherwise, and "exact" refuses
         what is too large; "joint", "factorised" and "propagation" force one method. After
         `time_limit` seconds the result holds outer and inner bounds.
         """
         deadline = Deadline.after(time_limit)
-        formula, condition = self._parsed(query, "query")
-        question = Question(formula, condition & self._evidence(given))
-        self._inference.check_method(method, frozenset())
-        answer = self._polytree_answer(question, method, witnesses=True)
-        answer = answer or self._inference.answer([question, question.negated()], method, deadline)
+        question = read_question(self.structure.boundary, query, given)
+        answer = self._inference.bounds(question, method, deadline)
         self._require_answer(answer, question.given, deadline)
         notes = (*self.notes, *self._doubts([answer]))
         return self._result(question, answer, notes, witnesses=True)
 
     def marginals(
-        self, given: Evidence = None, *, method: str = "auto", time_limit: float = TIME_LIMIT
+        self, given: Claim | None = None, *, method: str = "auto", time_limit: float = TIME_LIMIT
     ) -> Marginals:
         """The bounds of every atom, as from `bounds`. They share the time limit."""
-        deadline, inference = Deadline.after(time_limit), self._inference
-        evidence = self._evidence(given)
-        inference.check_method(method, frozenset(self.atoms))
-        questions = {name: Question(atom(name), evidence) for name in self.atoms}
-        quick = {n: self._polytree_answer(q, method, witnesses=False) for n, q in questions.items()}
-        answers = {name: answer for name, answer in quick.items() if answer}
-        if len(answers) < len(questions):
-            inference.propagation.run(deadline if method == "propagation" else deadline.share(0.6))
-        with Task("Bounding atoms", total=len(questions) - len(answers)) as task:
-            for name in [name for name in questions if name not in answers]:
-                share = deadline.share(1 / (len(questions) - len(answers)))
-                pair = [questions[name], questions[name].negated()]
-                answers[name] = inference.answer(
-                    pair, method if deadline.left else "propagation", share
-                )
-                self._require_answer(answers[name], evidence, deadline)
-                task.advance()
-        bounds = {n: self._result(q, answers[n], (), witnesses=False) for n, q in questions.items()}
+        deadline = Deadline.after(time_limit)
+        evidence = read_evidence(self.structure.boundary, given)
+        answers = self._inference.marginals(evidence, method, deadline)
+        for answer in answers.values():
+            self._require_answer(answer, evidence, deadline)
+        bounds = {
+            name: self._result(Question(atom(name), evidence), answers[name], (), witnesses=False)
+            for name in self.atoms
+        }
         notes = (*self.notes, *self._doubts(answers.values()))
         return Marginals(bounds, _text(evidence), CONDITIONS[self.markov], notes, self.structure)
 
     @cached_property
     def _inference(self) -> Inference:
         return Inference(CredalSet(self.structure, self.sentences, self.markov))
-
-    def _parsed(self, text: str, what: str) -> tuple[Formula, Formula]:
-        known = self.structure.boundary
-        # An atom needs no quotes when it stands alone.
-        if isinstance(text, str) and text in known:
-            return atom(text), TRUE
-        formula, given = parse_question(text, what)
-        for name in sorted((formula.atoms | given.atoms) - known.keys()):
-            raise unknown_name("atom", name, [quoted(other) for other in self.atoms])
-        return formula, given
-
-    def _evidence(self, given: Evidence) -> Formula:
-        if given is None or isinstance(given, Mapping):
-            return conjunction(self._literal(*item) for item in (given or {}).items())
-        formula, condition = self._parsed(given, "evidence")
-        if condition != TRUE:
-            raise InputError(f"The evidence {given!r} has a bar. Write a disjunction as 'or'.")
-        return formula
-
-    def _literal(self, name: str, value: object) -> Formula:
-        known = self.structure.boundary
-        if f"{name}={value}" in known:
-            return atom(f"{name}={value}")
-        if name in known and value in (True, False):
-            return atom(name) if value else ~atom(name)
-        if name in known:
-            raise InputError(f"Atom {name!r} is True or False, and cannot be {value!r}.")
-        raise unknown_name("atom", name if isinstance(value, bool) else f"{name}={value}", known)
-
-    def _polytree_answer(self, question: Question, method: str, witnesses: bool) -> Answer | None:
-        plain_atom = question.formula.operator == "atom" and question.given == TRUE
-        if not plain_atom or method in ("joint", "propagation"):
-            return None
-        return self._inference.polytree_answer(question.formula.name, witnesses)
 
     def _require_answer(self, answer: Answer, given: Formula, deadline: Deadline) -> None:
         if not answer.empty:
@@ -231,23 +185,26 @@ class CredalNetwork(Result):
         }
 
     def __str__(self) -> str:
-        structure, factors = self.structure, self.factorisation
-        if factors is None:
-            shape = [
-                f"It has a directed cycle through {listed(structure.cycle)}, so it need not factorise."
-            ]
-        else:
-            whose = "Every distribution" if structure.is_dag else "Every positive distribution"
-            product = " ".join(map(str, factors[:40])) + " ..." * (len(factors) > 40)
-            shape = [f"It has no directed cycle. {whose} factorises as {product}."]
-            shape += [factor.split() or "" for factor in factors[:40]]
+        drawn = shorten(str(self.structure), 1000, placeholder=" ...")
         return paragraphs(
             f"A credal network of {counted(len(self.sentences), 'sentence')} over "
             f"{counted(len(self.atoms), 'atom')}, under {CONDITIONS[self.markov]}.",
-            f"Its structure, which is not causal: {shorten(str(structure), 1000, placeholder=' ...')}",
-            *shape,
+            f"Its structure, which is not causal: {drawn}",
+            *self._factorisation_text(),
             *(f"Note: {note}" for note in self.notes),
         )
+
+    def _factorisation_text(self) -> list[str]:
+        if self.factorisation is None:
+            cycle = listed(self.structure.cycle)
+            return [f"It has a directed cycle through {cycle}, so it need not factorise."]
+        whose = "Every distribution" if self.structure.is_dag else "Every positive distribution"
+        shown = self.factorisation[:_MAX_PRINTED_FACTORS]
+        product = " ".join(map(str, shown)) + " ..." * (len(shown) < len(self.factorisation))
+        return [
+            f"It has no directed cycle. {whose} factorises as {product}.",
+            *(factor.split() or "" for factor in shown),
+        ]
 
 
 def _text(given: Formula) -> str | None:

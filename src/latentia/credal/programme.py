@@ -18,6 +18,17 @@ Interval = tuple[float, float]
 TIME_LIMIT = 30.0
 # A bound counts as exact when a distribution is known that comes this close to it.
 TOLERANCE = 5e-5
+# Solvers take a weight near 1e-9 for zero.
+_RESOLUTION = 1e-7
+
+
+def resolvable(lower: float, upper: float) -> Interval:
+    """The interval, widened where an end is too near 0 or 1 for a solver to tell it from there."""
+    if 0 < lower < 1:
+        lower = 0.0 if lower < _RESOLUTION else min(lower, 1 - _RESOLUTION)
+    if 0 < upper < 1:
+        upper = 1.0 if upper > 1 - _RESOLUTION else max(upper, _RESOLUTION)
+    return lower, upper
 
 
 class Linear(NamedTuple):
@@ -54,6 +65,8 @@ class Programme:
     upper: list[float] = field(default_factory=list)
     rows: list[tuple[Linear, float, float]] = field(default_factory=list)
     products: list[tuple[int, int, int]] = field(default_factory=list)
+    # Whether some interval had to be widened, so that a solution may lie just outside it.
+    loosened: bool = False
 
     def variables(self, count: int, lower: float = 0.0, upper: float = 1.0) -> Indices:
         self.lower += [lower] * count
@@ -68,6 +81,8 @@ class Programme:
 
     def constrain_share(self, part: Linear, whole: Linear, lower: float, upper: float) -> None:
         """`lower <= part / whole <= upper`, which is vacuous where `whole` is zero."""
+        stated, (lower, upper) = (lower, upper), resolvable(lower, upper)
+        self.loosened |= stated != (lower, upper)
         if lower == upper:
             self.constrain(added([part, whole.times(-lower)]), 0.0, 0.0)
             return
@@ -84,7 +99,8 @@ class Programme:
 
     def product(self, x: int, y: int) -> int:
         """A variable that equals the product of two that are not negative."""
-        z = self.variable(self.lower[x] * self.lower[y], self.upper[x] * self.upper[y])
+        most = self.upper[x] and self.upper[y] and self.upper[x] * self.upper[y]  # 0 · ∞ = 0
+        z = self.variable(self.lower[x] * self.lower[y], most)
         self.products.append((z, x, y))
         return z
 

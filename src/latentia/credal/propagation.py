@@ -29,12 +29,12 @@ Scope = frozenset[str]
 
 
 class Propagation:
-    """`intervals` holds each atom's outer bounds, unless `contradicted`. Sentences on more than
-    MAX_ATOMS atoms are not used, which can only widen them."""
+    """`intervals` holds each atom's outer bounds, unless `contradiction` names atoms at which no
+    distribution was left. Sentences on over MAX_ATOMS atoms are skipped, which widens them."""
 
     def __init__(self, atoms: Sequence[str], sentences: Iterable[Sentence]) -> None:
         self.intervals: dict[str, Interval] = dict.fromkeys(atoms, (0.0, 1.0))
-        self.contradicted = False
+        self.contradiction: Scope | None = None
         self._sentences: dict[Scope, list[Sentence]] = defaultdict(list)
         for sentence in sentences:
             if len(sentence.atoms) <= MAX_ATOMS:
@@ -51,7 +51,7 @@ class Propagation:
 
     @property
     def finished(self) -> bool:
-        return self.contradicted or not self._waiting
+        return self.contradiction is not None or not self._waiting
 
     def run(self, deadline: Deadline) -> None:
         """Pass intervals until they settle. A later call goes on where the deadline stopped it."""
@@ -72,7 +72,7 @@ class Propagation:
 
     def least(self, question: Question, deadline: Deadline) -> Extreme:
         """An outer bound, from the intervals and the sentences around the question's atoms."""
-        if self.contradicted:
+        if self.contradiction is not None:
             return Extreme(math.inf)
         atoms = question.atoms
         for scope in sorted(self._touching(atoms), key=sorted):
@@ -112,7 +112,8 @@ class Propagation:
             programme.rows += [(form.shifted(first), low, high) for form, low, high in rows]
             ends.append(goal.shifted(first))
         solution = minimise_linear(programme, added(ends), deadline)
-        self.contradicted = solution.infeasible
+        if solution.infeasible:
+            self.contradiction = scope
         if solution.point is None:
             return None
         moved = []
@@ -125,9 +126,10 @@ class Propagation:
         return moved
 
 
-def check_width(question: Question) -> None:
-    if len(question.atoms) > MAX_ATOMS:
-        raise LimitError(
-            f"The question names {len(question.atoms)} atoms, and propagation takes at most "
-            f"{MAX_ATOMS} at once. Ask about fewer."
-        )
+def obstacle(question: Question) -> LimitError | None:
+    if len(question.atoms) <= MAX_ATOMS:
+        return None
+    return LimitError(
+        f"The question names {len(question.atoms)} atoms, and propagation takes at most "
+        f"{MAX_ATOMS} at once. Ask about fewer."
+    )

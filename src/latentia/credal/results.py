@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from latentia.credal.credal_set import Witness
-from latentia.credal.formula import probability_text, quoted
+from latentia.credal.formula import probability_text
 from latentia.credal.markov import Independence
 from latentia.credal.programme import Interval
 from latentia.credal.structure import Structure
 from latentia.credal.wording import paragraphs, span
+from latentia.runtime.errors import unknown_name
 from latentia.runtime.results import Result
 from latentia.runtime.wording import counted, listed
 
@@ -20,6 +21,7 @@ _METHOD_WORDS = {
     "factorised": "the factorised programme",
     "propagation": "propagation",
 }
+_MAX_PRINTED = 40
 _OUTER = "Outer bounds are guaranteed to hold, but the exact ones may be narrower."
 
 
@@ -44,8 +46,11 @@ class Bounds(Result):
     upper_witness: Witness | None
     structure: Structure = field(repr=False)
 
+    @property
+    def kind(self) -> str:
+        return "exact" if self.exact else "outer"
+
     def __str__(self) -> str:
-        kind = "exact" if self.exact else "outer"
         inner = ""
         if self.inner and not self.exact:
             inner = (
@@ -54,7 +59,7 @@ class Bounds(Result):
             )
         return paragraphs(
             f"{probability_text(self.query, self.given)} lies in {span(self.lower, self.upper)}.",
-            f"These are {kind} bounds under {self.markov}, by {_METHOD_WORDS[self.method]}.",
+            f"These are {self.kind} bounds under {self.markov}, by {_METHOD_WORDS[self.method]}.",
             "" if self.exact else inner or _OUTER,
             *(f"Note: {note}" for note in self.notes),
         )
@@ -71,6 +76,8 @@ class Marginals(Result):
     structure: Structure = field(repr=False)
 
     def __getitem__(self, atom: str) -> Bounds:
+        if atom not in self.bounds:
+            raise unknown_name("atom", atom, self.bounds)
         return self.bounds[atom]
 
     def __iter__(self) -> Iterator[str]:
@@ -81,9 +88,9 @@ class Marginals(Result):
         return all(bounds.exact for bounds in self.bounds.values())
 
     def __str__(self) -> str:
-        width = max((len(quoted(atom)) for atom in self.bounds), default=0)
+        width = max((len(atom) for atom in self.bounds), default=0)
         lines = [
-            f"  {quoted(atom):<{width}}  {span(b.lower, b.upper)}  {'exact' if b.exact else 'outer'}"
+            f"  {atom:<{width}}  {span(b.lower, b.upper)}  {b.kind}"
             + (f"; inner {span(*b.inner)}" if b.inner and not b.exact else "")
             for atom, b in self.bounds.items()
         ]
@@ -119,7 +126,8 @@ class Consistency(Result):
             f"independences, no distribution meets {listed(self.clash)}:"
         )
         tail = "Each is needed for the clash." if self.minimal else "Fewer may clash already."
-        lines = [f"  {sentence}" for sentence in self.sentences[:40]]
+        lines = [f"  {sentence}" for sentence in self.sentences[:_MAX_PRINTED]]
+        lines += ["  ..."] * (len(self.sentences) > _MAX_PRINTED)
         way_on = (
             "Widen or remove one, or add a sentence that lets their atoms depend on each other."
         )

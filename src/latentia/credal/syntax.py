@@ -173,8 +173,6 @@ def parse_sentences(text: str, source: str = "the network") -> tuple[list[Senten
 
 def parse_question(text: str, what: str) -> tuple[Formula, Formula]:
     """`A`, `A | B` or `P(A | B)` as a formula and its condition."""
-    if not isinstance(text, str):
-        raise InputError(f'The {what} must be a formula as text, such as "A and !B", not {text!r}.')
     return _parse(text, "question", "Column", f"the {what}")
 
 

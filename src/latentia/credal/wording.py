@@ -1,6 +1,6 @@
 """How results about bounds are printed."""
 
-from textwrap import fill
+from latentia.runtime.wording import wrapped
 
 
 def span(lower: float, upper: float) -> str:
@@ -9,4 +9,4 @@ def span(lower: float, upper: float) -> str:
 
 def paragraphs(*sentences: str) -> str:
     """Each wrapped on lines of its own; empty ones are skipped."""
-    return "\n".join(fill(text, 100, break_on_hyphens=False) for text in sentences if text)
+    return "\n".join(wrapped(text) for text in sentences if text)
