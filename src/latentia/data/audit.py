@@ -39,7 +39,7 @@ def _check_each(table: Table) -> None:
             if filled[j]
             else "is blank in every row"
         )
-    for j in np.flatnonzero(~_varies(spread_rows(table.values, 64))):
+    for j in np.flatnonzero(~_varies(spread_rows(table.values))):
         if j not in faults and not _varies(table.values[:, j]):
             faults[j] = "is constant"
     for j, levels in enumerate(table.levels):

@@ -18,8 +18,15 @@ from latentia.runtime.progress import Task
 # In order of preference: a comma may be a decimal mark, and a space part of a word.
 _SEPARATORS = "\t;|, "
 _FOOTER_LINES = 50
+# From 3.1 on, pandas reads floats exactly unasked, and warns if asked.
+_EXACT = (
+    {}
+    if [*map(int, pd.__version__.split(".")[:2])] >= [3, 1]
+    else {"float_precision": "round_trip"}
+)
 # Code fences, Excel's "sep=;" and the end-of-file mark of DOS.
 _WRAPPING = re.compile(r'\s*(```\w*|"?sep=."?|\x1a)\s*')
+_QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_OR_NA = re.compile(r'("[^"]*")|\bNA\b')
 
 
@@ -94,8 +101,8 @@ class Delimited:
             dtype=None if self.decimal == "." else object,
             keep_default_na=False,
             na_values=[""],
-            float_precision="round_trip",
             low_memory=False,
+            **_EXACT,
         )
 
 
@@ -138,28 +145,26 @@ def _records(lines: Sequence[str], separator: str, first: int) -> Iterator[Recor
 
 def _find_separator(head: Sequence[str]) -> str:
     """The separator that cuts most lines into the same number of fields."""
-    shares = {}
+    shares: dict[str, float] = {}
     for separator in _SEPARATORS:
+        lines = [line.strip(" \n") for line in head] if separator == " " else head
         try:
-            rows = [cells for _, cells in _records(head, separator, 1) if "".join(cells).strip()]
+            records = _records(lines, separator, 0)
+            widths = {at: len(cells) for at, cells in records if "".join(cells).strip()}
         except InputError:
             continue
-        if separator == " ":
-            rows = [row if row[-1] else row[:-1] for row in rows]
-        widths = Counter(len(row) for row in rows if len(row) > 1)
-        if not widths:
-            continue
-        width, times = widths.most_common(1)[0]
-        header = "".join(next(row for row in rows if len(row) == width))
-        if separator != " " or not any(other in header for other in shares):
-            shares[separator] = times / len(rows)
-    best = max(shares, key=shares.__getitem__, default=None)
+        for width, times in Counter(w for w in widths.values() if w > 1).most_common(1):
+            header = _QUOTED.sub("", next(head[at] for at in widths if widths[at] == width))
+            # Spaces also stand between words, so they need better evidence.
+            clear = len(widths) - times <= max(2, 0.15 * len(widths)) and not {*header} & {*shares}
+            if separator != " " or clear:
+                shares[separator] = times / len(widths)
     # Where no separator fits, the file has one column.
-    return "\t" if best is None or (best == " " and shares[best] < 0.6) else best
+    return max(shares, key=shares.__getitem__, default="\t")
 
 
 def _quotes_all_text(lines: Sequence[str]) -> bool:
     if not lines or not lines[0].startswith('"'):
         return False
-    bare = re.sub(r'"[^"]*"', "", "".join(lines[:50]))
+    bare = _QUOTED.sub("", "".join(lines[:50]))
     return {*re.findall(r"[^\W\d]+", bare)} <= {"NA", "NaN", "Inf", "TRUE", "FALSE", "e", "E"}

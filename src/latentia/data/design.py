@@ -1,6 +1,7 @@
 """Columns as the numbers that moment-based methods work on."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +17,7 @@ CURVE_TERMS = 4
 class Design:
     """Variable v owns the columns `starts[v]:starts[v + 1]` of `matrix`; NaN marks its gaps."""
 
-    matrix: Floats
+    matrix: NDArray[Any]
     starts: NDArray[np.int32]
 
 
@@ -33,7 +34,8 @@ def design_of(table: Table, curved: bool = False) -> Design:
         for column, levels in zip(columns, table.levels, strict=True)
     ]
     starts = np.cumsum([0, *map(len, blocks)], dtype=np.int32)
-    matrix = np.concatenate(blocks, dtype=np.float64)
+    # Indicators alone stay one byte a cell.
+    matrix = np.concatenate(blocks, dtype=np.float64 if table.missing.any() else None)
     for v in np.flatnonzero(table.missing):
         matrix[starts[v] : starts[v + 1], np.isnan(columns[v])] = np.nan
     return Design(matrix.T, starts)
@@ -90,7 +92,7 @@ def as_continuous(table: Table) -> Table:
 
 def standardised(matrix: Floats) -> Floats:
     """Columns of mean 0 and variance 1 over their filled cells. A constant one becomes 0."""
-    centred = matrix - np.nanmean(matrix, axis=0)
+    centred = matrix - np.nanmean(matrix, axis=0, dtype=np.float64)
     largest = np.fmax(np.nanmax(centred, axis=0), -np.nanmin(centred, axis=0))
     centred /= np.where(largest > 0, largest, 1.0)
     spread = np.nanstd(centred, axis=0)

@@ -148,7 +148,7 @@ def _read_workbook(path: PathLike) -> Source:
     calamine = _extra("python_calamine")
     with calamine.CalamineWorkbook.from_path(str(path)) as book:
         sheets = {
-            sheet.name: book.get_sheet_by_name(sheet.name)
+            sheet.name: book.get_sheet_by_name(sheet.name, load_merged_cells=False)
             for sheet in book.sheets_metadata
             if sheet.visible == calamine.SheetVisibleEnum.Visible
             and sheet.typ == calamine.SheetTypeEnum.WorkSheet

@@ -22,8 +22,8 @@ def build_table(source: Source, at: list[int], declared: Mapping[str, str]) -> T
     values, discrete = gather_numbers(source, at, declared, notes, refused)
     check_finite(source, names, values)
     doubtful = ~plainly_continuous(values)
-    if declared:
-        doubtful |= [name in declared for name in names]
+    if declared or source.labels:
+        doubtful |= [name in declared or name in source.labels for name in names]
     types: list[Any] = ["continuous"] * len(at)
     levels: list[Any] = [()] * len(at)
     stored = values

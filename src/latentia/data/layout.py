@@ -6,8 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from latentia.data.header import data_rows, find_header, starts_with_heading
 from latentia.data.source import ROW_LABELS, are_row_labels, refuse_matrix
-from latentia.data.spelling import is_date, read_number, tidy
+from latentia.data.spelling import is_value, tidy
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import counted
 
@@ -56,7 +57,7 @@ class Layout:
             if not (filled := _filled(rows[i])):
                 continue
             remark = len(filled) == 1 < len(self.names) - 1 and " " in filled[0]
-            lone = seen[filled[0]] == 1 and not _is_value(filled[0])
+            lone = seen[filled[0]] == 1 and not is_value(filled[0])
             if not (lone and (remark or _SUMMARY.fullmatch(filled[0]))):
                 break
             end = i
@@ -72,42 +73,57 @@ class Layout:
 def find_layout(head: Sequence[Record], place_word: str) -> Layout:
     """The layout of a table, from its first records, of which at least one is not blank."""
     records = [record for record in head if any(map(_is_filled, record[1]))]
-    at = _find_header([_texts(cells[:_TELLING_COLUMNS]) for _, cells in records])
+    rows = _telling(records)
+    at = find_header(rows, [place for place, _ in records])
     if at is None:
         return _without_header(records, place_word)
     start, header = records[at]
+    if starts_with_heading(rows[at + 1 :]):
+        raise InputError(
+            f"{place_word.capitalize()}s {start} and {records[at + 1][0]} both look like headings. "
+            "Keep one row of names above the data, and delete the row of units or groups."
+        )
     body = [cells for _, cells in records[at + 1 :]]
-    notes = []
-    if at:
-        notes.append(f"The header is {place_word} {start}; what stands above it is not read.")
-    names = _texts(header[: _extent(header)])
-    if names[0].startswith("# "):  # As numpy's savetxt writes a header.
-        names[0] = names[0][2:]
-    # R's write.table puts no field, not even an empty one, over the row labels.
-    longer = len(body) > 2 and all(_extent(row) <= len(names) + 1 <= len(row) for row in body)
-    unnamed_last = longer and any(_extent(row) > len(names) for row in body)
-    labels = _texts([row[0] for row in body])
-    if unnamed_last and are_row_labels("", labels) and _look_like_labels(labels):
-        names.insert(0, "")
+    labels = [row[0] for row in rows[at + 1 :]]
+    names = _aligned_names(header, body, labels)
+    refuse_matrix(names[1:], labels)
     kept, left_out = {}, {}
     for j, name in enumerate(names):
-        cells = [] if name and j else _texts([row[j] for row in body if j < len(row)])
-        if j == 0 and len(names) > 1 and are_row_labels(name, cells):
+        if j == 0 and len(names) > 1 and are_row_labels(name, labels):
             left_out[name or "column 1"] = ROW_LABELS
-        elif name or any(cells):
+        elif name or any(_is_filled(row[j]) for row in body if j < len(row)):
             kept[j] = name or f"column {j + 1}"
-    refuse_matrix(names[1:], labels)
+    notes = [f"The header is {place_word} {start}; what stands above it is not read."] if at else []
     return Layout((*kept.values(),), (*kept,), header, start, left_out, (*notes,), place_word)
 
 
 def holds_data(head: Sequence[Record]) -> bool:
     """Whether these records look like a table of cases rather than a page of notes."""
-    return sum(_data_rows([_texts(cells[:_TELLING_COLUMNS]) for _, cells in head])) >= 3
+    return sum(data_rows(_telling(head))) >= 3
+
+
+def _telling(records: Sequence[Record]) -> list[list[str]]:
+    return [_texts(cells[:_TELLING_COLUMNS]) for _, cells in records]
+
+
+def _aligned_names(
+    header: Sequence[Any], body: list[Sequence[Any]], labels: list[str]
+) -> list[str]:
+    """A name, perhaps empty, for each cell of a row."""
+    names, extents = _texts(header[: _extent(header)]), [*map(_extent, body)]
+    # NumPy's savetxt writes its header as a comment.
+    if names[0] == "#" and body and max(extents) < len(names):
+        return names[1:]
+    # R's write.table puts no field, not even an empty one, over the row labels.
+    longer = len(body) > 2 and {*map(len, body)} == {len(header) + 1} == {max(extents)}
+    if longer and are_row_labels("", labels) and _look_like_labels(labels):
+        return ["", *names]
+    return names
 
 
 def _without_header(records: Sequence[Record], place_word: str) -> Layout:
     start, first = records[0]
-    if not all(_is_value(cell) for cell in _filled(_texts(first))):
+    if not all(is_value(cell) for cell in _filled(_texts(first))):
         raise InputError(
             f"{place_word.capitalize()} {start} holds values, so the table has no header. Add a "
             "first row with the name of each column."
@@ -118,73 +134,11 @@ def _without_header(records: Sequence[Record], place_word: str) -> Layout:
     return Layout(names, tuple(range(width)), (), start - 1, {}, (note,), place_word)
 
 
-def _find_header(rows: list[list[str]]) -> int | None:
-    """The fullest row above the first row of data, and the earliest of several such."""
-    is_data = _data_rows(rows)
-    first = is_data.index(True) if True in is_data else len(rows)
-    width = _usual_extent(rows)
-    # The first cell does not count, since it is empty over row labels.
-    return max(
-        range(first),
-        key=lambda i: (len(_filled(rows[i][1:width])), not _is_remark(rows[i])),
-        default=None,
-    )
-
-
-def _is_remark(row: list[str]) -> bool:
-    return row[0].endswith(":") or row[0].startswith(("#", "//"))
-
-
-def _data_rows(rows: list[list[str]]) -> list[bool]:
-    """For each row, whether most of its cells are values, or words that their column repeats."""
-    width = _usual_extent(rows)
-    columns = [Counter(row[j] for row in rows if j < len(row)) for j in range(_TELLING_COLUMNS)]
-    copies = Counter(map(tuple, rows))
-    verdicts = []
-    for row in rows:
-        cells = [(cell, columns[j]) for j, cell in enumerate(row) if cell]
-        # A header that stands twice, as in files joined end to end, does not repeat its words.
-        own = copies[tuple(row)] if width > 2 else 1
-        values = sum(_is_value(cell) or column[cell] > own for cell, column in cells)
-        is_data = values > len(cells) / 2 and (len(cells) > 1 or width == 1)
-        is_data |= values == len(cells) / 2 >= width / 2 and any(_is_fraction(c) for c in row)
-        verdicts.append(is_data and (True in verdicts or not _are_names(cells)))
-    return verdicts
-
-
-def _are_names(cells: list[tuple[str, Counter[str]]]) -> bool:
-    """Whether a row of mostly numbers is a header all the same: 0, 1, 2 or a row of years."""
-    if len({cell for cell, _ in cells}) < len(cells):
-        return False
-    numbers = [cell for cell, _ in cells if _is_value(cell)]
-    if not numbers or not all(re.fullmatch(r"-?\d{1,18}", cell) for cell in numbers):
-        return False
-    first = int(numbers[0])
-    if len(numbers) > 1 and [*map(int, numbers)] == [*range(first, first + len(numbers))]:
-        return True
-    return sum(_is_foreign(cell, column) for cell, column in cells) > len(cells) / 2
-
-
-def _is_foreign(cell: str, column: Counter[str]) -> bool:
-    """Whether a whole number or a word is unlike the cells below it."""
-    half = column.total() / 2
-    unlike = not _is_value(cell) or len(column) < half / 2 or sum(map(_is_fraction, column)) > half
-    return column[cell] == 1 and unlike
-
-
 def _look_like_labels(cells: list[str]) -> bool:
     """Words or rising whole numbers, as against a first column of measurements."""
     if all(re.fullmatch(r"\d{1,18}", cell) for cell in cells):
         return [*map(int, cells)] == sorted(map(int, cells))
-    return not any(map(_is_value, cells))
-
-
-def _is_value(cell: str) -> bool:
-    return bool(read_number(cell, ".") or read_number(cell, ",")) or is_date(cell)
-
-
-def _is_fraction(cell: str) -> bool:
-    return re.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?", cell) is not None
+    return not any(map(is_value, cells))
 
 
 def _is_filled(cell: Any) -> bool:
@@ -198,11 +152,6 @@ def _filled(cells: Sequence[str]) -> list[str]:
 def _extent(cells: Sequence[Any]) -> int:
     """The number of cells up to the last filled one."""
     return next((j + 1 for j in reversed(range(len(cells))) if _is_filled(cells[j])), 0)
-
-
-def _usual_extent(rows: list[list[str]]) -> int:
-    extents = sorted(map(_extent, rows))
-    return extents[len(extents) * 9 // 10] if extents else 0
 
 
 def _texts(cells: Sequence[Any]) -> list[str]:

@@ -30,9 +30,9 @@ class NotAVariable(Exception):
     """A column holds something else, such as "dates"; the argument says what."""
 
 
-def spread_rows(values: NDArray[Any], count: int = 16) -> NDArray[Any]:
+def spread_rows(values: NDArray[Any]) -> NDArray[Any]:
     """A few rows from all over a table: enough to clear most columns of a suspicion."""
-    return values[:: max(1, len(values) // count)][:count]
+    return values[:: max(1, len(values) // 16)][:16]
 
 
 def plainly_continuous(values: NDArray[np.float64]) -> NDArray[np.bool_]:

@@ -113,6 +113,11 @@ def is_date(text: str) -> bool:
     return len(text) < 64 and _DATE.fullmatch(text) is not None
 
 
+def is_value(text: str) -> bool:
+    """Whether `text` is a number or a date in any spelling, as against a word."""
+    return bool(read_number(text, ".") or read_number(text, ",")) or is_date(text)
+
+
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
 
 
