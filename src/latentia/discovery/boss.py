@@ -9,57 +9,89 @@ local optimum.
 import math
 import time
 from concurrent.futures import ThreadPoolExecutor, wait
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from latentia.data.table import Table
+from latentia.discovery.boss_gaps import Completion
 from latentia.discovery.boss_moves import Search, new_search, run
-from latentia.evidence.scores import Flags, Score
+from latentia.discovery.constraints import NO_TIER, Constraints
+from latentia.evidence.sample import Sample
+from latentia.evidence.scores import Score
 from latentia.evidence.scores_gaussian import GaussianScore, gaussian_score
+from latentia.evidence.scores_multinomial import multinomial_score
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.progress import Task
 
-if TYPE_CHECKING:
-    from latentia.discovery.constraints import Constraints
-    from latentia.evidence.sample import Sample
+Parents = list[set[int]]
 
 # A Gaussian search on so few columns ends within milliseconds, and needs no watching.
 BRIEF_COLUMNS = 32
 WATCH_SECONDS = 0.1
+GAP_ROUNDS = 4
 
 
 def best_dag(
-    sample: "Sample",
-    constraints: "Constraints",
+    sample: Sample,
+    constraints: Constraints,
     *,
     penalty: float = 2.0,
     deadline: float | None = None,
-) -> tuple[list[set[int]], bool]:
+) -> tuple[Parents, bool]:
     """Each node's parents, as positions in `sample.names`, and whether the search converged.
 
     At `deadline` (on the clock of `time.monotonic`) or on Ctrl-C it returns the best DAG so far,
     which obeys the constraints like any other.
     """
-    moments = sample.moments
-    score = gaussian_score(moments.correlation, moments.starts, moments.rows, penalty)
-    search = _start(constraints, len(sample.names), tolerance=1e-8 * score.rows)
-    converged = _finish(search, score, math.inf if deadline is None else deadline)
-    parents: list[set[int]] = [set() for _ in sample.names]
+    until = math.inf if deadline is None else deadline
+    if not sample.all_discrete:
+        moments = sample.moments
+        score = gaussian_score(moments.correlation, moments.starts, moments.rows, penalty)
+        return _search(score, constraints, until)
+    assert sample.table
+    if not sample.has_gaps:
+        return _search(multinomial_score(sample.table.values.T, penalty), constraints, until)
+    return _search_around_gaps(sample.table, constraints, penalty, until)
+
+
+def _search_around_gaps(
+    table: Table, constraints: Constraints, penalty: float, deadline: float
+) -> tuple[Parents, bool]:
+    completion = Completion(table)
+    parents, converged = _search(
+        multinomial_score(completion.codes, penalty), constraints, deadline
+    )
+    try:
+        for _ in range(GAP_ROUNDS if converged else 0):
+            completion.redraw(parents)
+            score = multinomial_score(completion.codes, penalty)
+            found, converged = _search(score, constraints, deadline)
+            if not converged:
+                break
+            parents = found
+    except KeyboardInterrupt:
+        stop_if_abandoned()
+        converged = False
+    return parents, converged
+
+
+def _search(score: Score, constraints: Constraints, deadline: float) -> tuple[Parents, bool]:
+    search = _start(constraints, tolerance=1e-8 * score.rows)
+    converged = _finish(search, score, deadline)
+    parents: Parents = [set() for _ in search.order]
     for child, parent in np.argwhere(search.parents).tolist():
         parents[child].add(parent)
     return parents, converged
 
 
-def _start(constraints: "Constraints", count: int, tolerance: float) -> Search:
-    def matrix(edges: set[tuple[int, int]]) -> Flags:
-        flags = np.zeros((count, count), np.bool_)
-        for cause, effect in edges:
-            flags[effect, cause] = True
-        return flags
-
-    required, tier = matrix(constraints.required), constraints.tier
-    fixed = required | matrix(constraints.forbidden) | np.eye(count, dtype=np.bool_)
-    follows = required | ((tier[:, None] > tier) & (tier >= 0))
+def _start(constraints: Constraints, tolerance: float) -> Search:
+    tier, count = constraints.tier, len(constraints.tier)
+    required, fixed = np.zeros((count, count), np.bool_), np.eye(count, dtype=np.bool_)
+    for cause, effect in constraints.required:
+        required[effect, cause] = True
+    for cause, effect in constraints.required | constraints.forbidden:
+        fixed[effect, cause] = True
+    follows = required | ((tier[:, None] > tier) & (tier != NO_TIER))
     return new_search(required, fixed, follows, tolerance)
 
 
@@ -79,7 +111,10 @@ def _finish(search: Search, score: Score, deadline: float) -> bool:
                 wait([running], min(WATCH_SECONDS, left))
                 task.advance(int(search.moves[0]) - task.done)
                 stop_if_abandoned()
-            return running.done() and running.exception() is None
+            if not running.done():
+                return False
+            running.result()
+            return True
         except KeyboardInterrupt:
             stop_if_abandoned()
             return False

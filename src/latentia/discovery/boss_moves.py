@@ -1,4 +1,8 @@
-"""The compiled order search. `boss.py` sets it up and watches over it."""
+"""The compiled order search. `boss.py` sets it up and watches over it.
+
+Numba optimises a function again for each level of calls above it, so the calls that lead to the
+score are kept to three: `run`, `_walk` and `_settle`.
+"""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -15,7 +19,12 @@ from latentia.runtime.compiled import compiled
 
 Integers = NDArray[np.int64]
 
+# A larger memo costs more in fresh pages than it saves.
+MEMO_SLOTS = 1 << 14
 MEMO_BYTES = 32 << 20
+# Moves among equally good places go on for so many rounds after the last gain, as they often open
+# the way to another. On 20 columns of degree 4 they lift skeleton F1 from .96 to .98.
+IDLE_ROUNDS = 4
 
 
 class Search(NamedTuple):
@@ -50,15 +59,18 @@ class Search(NamedTuple):
 
 def new_search(required: Flags, fixed: Flags, follows: Flags, tolerance: float) -> Search:
     count = len(required)
-    slots = 1 << (max(2, min(16 * count**2, MEMO_BYTES // (4 * count))).bit_length() - 1)
+    slots = 1 << (
+        max(2, min(16 * count**2, MEMO_SLOTS, MEMO_BYTES // (4 * count))).bit_length() - 1
+    )
     tokens = np.random.PCG64(0).random_raw((2, count)).view(np.int64)
+    keys = np.bitwise_xor.reduce(np.broadcast_to(tokens[1], required.shape), 1, where=required)
     return Search(
         order=np.arange(count),
         position=np.full(count, count),
         parents=required.copy(),
         wanted=np.zeros((count, count), np.bool_),
         values=np.zeros(count),
-        keys=np.zeros(count, np.int64),
+        keys=tokens[0] ^ keys,
         tokens=tokens,
         fixed=fixed,
         follows=follows,
@@ -77,8 +89,28 @@ def new_search(required: Flags, fixed: Flags, follows: Flags, tolerance: float) 
 def _kernel(scores_version: int) -> Callable[[Search, Score], int]:
     # Numba's cache misses edits to the scores' files, but it is keyed by what a kernel closes over.
     def run(search: Search, score: Score) -> int:
-        _place_all(search, score)
-        _descend(search, score)
+        """Place the nodes one by one, then move them in turn until that gains nothing."""
+        count = len(search.order)
+        for place in range(count):
+            for v in range(count):
+                if _is_stale(search, v, place) and not search.stop[0]:
+                    _keep(search, v, _settle(search, score, v, _try(search, v), place))
+            _fill(search, place)
+        idle, change, record = 0, 0.0, 0.0
+        while idle < IDLE_ROUNDS * count and not search.stop[0]:
+            v = search.moves[0] % count
+            first, last = _reach(search, v)
+            for end in (first, last):
+                _walk(search, score, v, end, np.bool_(False))
+            best = _best_place(search, first, last)
+            if best != search.position[v] and not search.stop[0]:
+                _walk(search, score, v, best, np.bool_(True))
+                _reorder(search, v, best)
+                change += search.totals[best]
+            idle += 1
+            if change < record - search.tolerance:
+                idle, record = 0, change
+            search.moves[0] += 1
         return scores_version
 
     return compiled(run)
@@ -90,97 +122,90 @@ run = _kernel(
 
 
 @embedded
-def _place_all(search: Search, score: Score) -> None:
-    """The first order: each place goes to the node that those before it explain best."""
-    count, alone = len(search.order), search.totals
-    for v in range(count):
-        if search.stop[0]:
-            return
-        key = search.tokens[0, v]
-        for u in range(count):
-            key ^= search.tokens[1, u] * search.parents[v, u]
-        search.keys[v] = key
-        _keep(search, v, _look_up(search, score, v, _try(search, v)))
-        alone[v] = search.values[v]
-    for place in range(count):
-        chosen, most = -1, -np.inf
-        for v in range(count):
-            gain = alone[v] - search.values[v]
-            free = search.position[v] == count and search.waiting[v] == 0
-            if free and gain > most + search.tolerance:
-                chosen, most = v, gain
-        search.order[place], search.position[chosen] = chosen, place
-        for v in range(count):
-            search.waiting[v] -= search.follows[v, chosen]
-            if search.position[v] == count and search.wanted[v, chosen] and not search.stop[0]:
-                _keep(search, v, _settle(search, score, v, _try(search, v), count))
-        search.moves[0] += 1
+def _is_stale(search: Search, v: int, place: int) -> bool:
+    """Whether v is yet to be placed, and its family may change now that `place` is next."""
+    return place == 0 or (search.position[v] > place and search.wanted[v, search.order[place - 1]])
 
 
 @embedded
-def _descend(search: Search, score: Score) -> None:
-    """Move the nodes in turn until a full round of them has gained nothing."""
-    count = len(search.order)
-    v = idle = 0
-    while idle < count and not search.stop[0]:
-        idle = 0 if _move(search, score, v) else idle + 1
-        v = (v + 1) % count
-        search.moves[0] += 1
+def _fill(search: Search, place: int) -> None:
+    """Give `place` to the node that the earlier ones explain best, among those free to have it."""
+    chosen, most, alone = -1, -np.inf, search.totals
+    for v in range(len(alone)):
+        if place == 0:
+            alone[v] = search.values[v]
+        gain = alone[v] - search.values[v]
+        if search.position[v] > place and not search.waiting[v] and gain > most + search.tolerance:
+            chosen, most = v, gain
+    search.order[place], search.position[chosen] = chosen, place
+    for v in range(len(alone)):
+        search.waiting[v] -= search.follows[v, chosen]
 
 
 @embedded
-def _move(search: Search, score: Score, v: int) -> bool:
-    """Put v in its best place; says whether that lowered the score."""
-    order, totals = search.order, search.totals
-    here = first = last = search.position[v]
+def _reach(search: Search, v: int) -> tuple[int, int]:
+    """The first and last place that the knowledge lets v move to."""
+    order = search.order
+    first = last = search.position[v]
     while first > 0 and not search.follows[v, order[first - 1]]:
         first -= 1
     while last < len(order) - 1 and not search.follows[order[last + 1], v]:
         last += 1
-    totals[here] = 0.0
-    for end in (first, last):
-        _slide(search, score, v, end)
-        _let_pass(search, score, v, end, np.bool_(False))
-    best = here
+    return first, last
+
+
+@embedded
+def _best_place(search: Search, first: int, last: int) -> int:
+    """One of the places with the lowest total, drawn as if at random."""
+    totals, least = search.totals, np.inf
     for place in range(first, last + 1):
-        if totals[place] < totals[best] - search.tolerance:
-            best = place
-    if best == here or search.stop[0]:
-        return False
-    _keep(search, v, _slide(search, score, v, best))
-    _let_pass(search, score, v, best, np.bool_(True))
-    step = 1 if best > here else -1
-    for place in range(here, best, step):
+        least = totals[place] if totals[place] < least else least
+    best, highest = -1, -1
+    for place in range(first, last + 1):
+        lot = (search.tokens[0, place] * (2 * search.moves[0] + 1) >> 32) & 0xFFFFFFFF
+        if totals[place] <= least + search.tolerance and lot > highest:
+            best, highest = place, lot
+    return best
+
+
+@embedded
+def _reorder(search: Search, v: int, end: int) -> None:
+    order, here = search.order, search.position[v]
+    step = 1 if end > here else -1
+    for place in range(here, end, step):
         order[place] = order[place + step]
         search.position[order[place]] = place
-    order[best], search.position[v] = v, best
-    return True
+    order[end], search.position[v] = v, end
 
 
 @embedded
-def _slide(search: Search, score: Score, v: int, end: int) -> int:
-    """Carry v's family to `end`, and set `totals` to its change of score at each place."""
-    here = search.position[v]
-    step = 1 if end > here else -1
-    slot = _look_up(search, score, v, _try(search, v))
-    for place in range(here + step, end + step, step):
-        passed, key = search.order[place], search.memo_keys[slot]
-        if step > 0 and search.memo_appeals[slot, passed] > 0:
-            slot = _settle(search, score, v, key, place + 1)
-        elif step < 0 and search.trial[passed]:
-            slot = _settle(search, score, v, _toggle(search, key, passed), place)
-        search.totals[place] = search.memo_values[slot] - search.values[v]
-    return slot
+def _walk(search: Search, score: Score, v: int, end: int, keep: np.bool_) -> None:
+    """Set `totals` to the change of score were v at each place on its way to `end`.
 
-
-@embedded
-def _let_pass(search: Search, score: Score, v: int, end: int, keep: np.bool_) -> None:
-    """Add to `totals` what the nodes that v passes on its way to `end` gain or lose by it."""
-    here = search.position[v]
+    With `keep`, the families become what they are with v at `end`.
+    """
+    here, totals = search.position[v], search.totals
     step = 1 if end > here else -1
-    search.position[v] = end
-    change = 0.0
+    # First v's own family, which gains or loses the nodes that it passes.
+    slot = np.int64(0)
+    key = _try(search, v)
+    for place in range(here, end + step, step):
+        if search.stop[0] and not keep:
+            break
+        w = search.order[place]
+        if w == v or (search.memo_appeals[slot, w] > 0 if step > 0 else search.trial[w]):
+            key = _toggle(search, key, w) if search.trial[w] else key
+            slot = _settle(search, score, v, key, 0 if w == v else place + (step > 0))
+            key = search.memo_keys[slot]
+        totals[place] = search.memo_values[slot] - search.values[v]
+    totals[here] = 0.0
+    if keep:
+        _keep(search, v, slot)
+    # Then their families, which lose or gain v.
+    search.position[v], change = end, 0.0
     for place in range(here + step, end + step, step):
+        if search.stop[0] and not keep:
+            break
         w = search.order[place]
         if search.parents[w, v] if step > 0 else search.wanted[w, v]:
             key = _try(search, w)
@@ -189,42 +214,43 @@ def _let_pass(search: Search, score: Score, v: int, end: int, keep: np.bool_) ->
             change += search.memo_values[slot] - search.values[w]
             if keep:
                 _keep(search, w, slot)
-        search.totals[place] += change
-        if search.stop[0] and not keep:
-            break
+        totals[place] += change
     search.position[v] = here
 
 
 @embedded
 def _settle(search: Search, score: Score, child: int, key: int, limit: int) -> int:
-    """Add and drop trial parents from before position `limit`, best first, while that helps."""
-    slot = _look_up(search, score, child, key)
-    while not search.stop[0]:
-        best, most, appeals = -1, np.float32(0), search.memo_appeals[slot]
-        for u in range(len(appeals)):
-            appeal = appeals[u] if search.position[u] < limit else np.float32(0)
-            if appeal > most:
-                best, most = u, appeal
-        if best < 0:
-            break
-        before, key = search.memo_values[slot], _toggle(search, key, best)
-        slot = _look_up(search, score, child, key)
-        if not search.memo_values[slot] < before:  # Rounding misled the appeal.
-            return _look_up(search, score, child, _toggle(search, key, best))
-    return slot
+    """Add and drop trial parents from before place `limit`, best first, while that helps.
+
+    Returns the slot of the memo that holds the appraisal of the parents that result.
+    """
+    before, changed = np.inf, -1
+    while True:
+        slot = key & (len(search.memo_keys) - 1)
+        appeals = search.memo_appeals[slot]
+        if search.memo_keys[slot] != key:
+            search.memo_keys[slot] = key
+            search.memo_values[slot] = appraise(score, child, search.trial, appeals)
+            for u in range(len(appeals)):
+                appeals[u] *= not search.fixed[child, u]
+        if changed >= 0 and not search.memo_values[slot] < before:
+            # Rounding misled the appeal: take the change back, and make no other.
+            key, changed, limit = _toggle(search, key, changed), -1, 0
+            continue
+        before, changed = search.memo_values[slot], _favourite(appeals, search.position, limit)
+        if changed < 0 or search.stop[0]:
+            return slot
+        key = _toggle(search, key, changed)
 
 
 @embedded
-def _look_up(search: Search, score: Score, child: int, key: int) -> int:
-    """The slot of the memo that holds the appraisal of the trial parents."""
-    slot = key & (len(search.memo_keys) - 1)
-    if search.memo_keys[slot] != key:
-        appeals, fixed = search.memo_appeals[slot], search.fixed[child]
-        search.memo_keys[slot] = key
-        search.memo_values[slot] = appraise(score, child, search.trial, appeals)
-        for u in range(len(appeals)):
-            appeals[u] = np.float32(0) if fixed[u] else appeals[u]
-    return slot
+def _favourite(appeals: Appeals, position: Integers, limit: int) -> int:
+    """The node before place `limit` with the most appeal, or -1 if none has any."""
+    best, most = -1, np.float32(0)
+    for u in range(len(appeals)):
+        if appeals[u] > most and position[u] < limit:
+            best, most = u, appeals[u]
+    return best
 
 
 @embedded

@@ -21,18 +21,28 @@ MAX_FAMILY_COLUMNS = 2_000
 
 
 def _appraise(score: "GaussianScore", child: int, parents: Flags, appeals: Appeals) -> float:
-    size = _hold(score, child, parents)
-    first, width = score.starts[child], score.starts[child + 1] - score.starts[child]
-    if not math.isfinite(score.prices[min(size + width, len(score.prices) - 1)]):
+    held, width = score.held, _width(score, child)
+    # Starting anew for each child keeps rounding errors from piling up.
+    ready = held[-2] if held[-1] == child else 0
+    for at in range(ready - 1, -1, -1):
+        if not parents[score.owner[held[at]]]:
+            _drop(score, ready, at)
+            ready -= 1
+    size = _list_family(score, child, parents, ready)
+    if not _price(score, size, width) < math.inf:
+        # A family that is too large from the start, as by required parents, is left as it is.
+        held[-1] = -1
         for u in range(len(appeals)):
             appeals[u] = 0
-        return 0.0  # Only required parents can use up the rows; such a family cannot change.
+        return 0.0
+    held[-2], held[-1] = size, child
     log_residual = 0.0
-    for i in range(width):
-        log_residual += math.log(_append(score, size + i, first + i))
+    for at in range(ready, size + width):
+        variance = _extend(score, at)
+        log_residual += math.log(variance) if at >= size else 0.0
     _price_additions(score, size, width, appeals)
-    _price_removals(score, size, width, appeals)
-    return score.rows * (log_residual + _price(score, size, width))
+    rebate = _price_removals(score, size, width, appeals)
+    return score.rows * (log_residual + _price(score, size, width) - rebate)
 
 
 class GaussianScore(NamedTuple):
@@ -43,12 +53,16 @@ class GaussianScore(NamedTuple):
     rows: float
     # The penalty, per row, of a complete graph on so many columns.
     prices: Floats
+    # What is taken off that for an edge between blocks of these two widths.
+    rebates: Floats
     # The columns in the factor; the last two entries are their number and whose parents they are.
     held: NDArray[np.int64]
     # Row j belongs to the j-th orthonormal combination of the held columns. `factor` has its
     # covariance with every column, and `inverse` its weight on each held column.
     factor: Floats
     inverse: Floats
+    # Scratch space.
+    listed: Flags
     scratch: Floats
     block: Floats
 
@@ -58,30 +72,54 @@ class GaussianScore(NamedTuple):
 def gaussian_score(
     correlation: Floats, starts: NDArray[np.integer], rows: float, penalty: float
 ) -> GaussianScore:
-    """The score rows × log det(residual covariance) + price × coefficients.
+    """The score rows × log det(residual covariance) + price × coefficients, with two changes.
 
-    The price of a coefficient rises as a family uses up the rows, which keeps the chance of a
-    false parent level and leaves each fit some degrees of freedom. It depends on the family's
-    size alone, so equivalent DAGs still score the same.
+    The price of a coefficient rises as a family uses up the rows, and an edge of several
+    coefficients gets a rebate. Both keep the chance of a false parent about level, and under both
+    equivalent DAGs still score the same.
     """
     columns, widths = len(correlation), np.diff(starts)
-    room, widest = min(columns, MAX_FAMILY_COLUMNS, int(rows)), int(widths.max())
+    price = parameter_price(penalty, rows, len(widths))
+    room = min(columns, MAX_FAMILY_COLUMNS, int(rows))
+    widest = min(int(widths.max()), room)
     # Bartlett's correction for the test of a coefficient that has 0, 1, ... others beside it.
     freedom = rows - 2.5 - np.arange(room - 1)
-    steps = parameter_price(penalty, rows, len(widths)) / freedom[freedom > 1]
-    prices = np.concatenate([[0, 0], steps.cumsum().cumsum(), [np.inf]])
+    prices = np.concatenate([[0, 0], (price / freedom[freedom > 1]).cumsum().cumsum(), [np.inf]])
     return GaussianScore(
         np.require(correlation, np.float64, "CW"),
         np.array(starts, np.int64),
         np.repeat(np.arange(len(widths)), widths),
         float(rows),
         prices,
+        _rebates(np.unique(widths[widths <= widest]), widest, price) / rows,
         np.zeros(columns + 2, np.int64),
-        np.empty((room + 1, columns)),
-        np.empty((room + 1, room + 1)),
+        np.empty((room, columns)),
+        np.empty((room, room)),
+        np.zeros(columns, np.bool_),
         np.empty((2, columns)),
         np.empty((widest, widest)),
     )
+
+
+def _rebates(widths: NDArray[np.integer], widest: int, price: float) -> Floats:
+    """Bring an edge's price down to the χ² that chance exceeds as rarely as it does `price`.
+
+    At full price, a cause with 20 levels would have to explain a quarter of the variance to be
+    seen in 1,000 rows.
+    """
+    rebates = np.zeros((widest + 1, widest + 1))
+    if widest > 1:
+        from scipy.special import chdtrc, chdtri
+
+        freedom = np.outer(widths, widths)
+        fair = chdtri(freedom, chdtrc(1, price))
+        rebates[np.ix_(widths, widths)] = np.maximum(freedom * price - fair, 0)
+    return rebates
+
+
+@embedded
+def _width(score: GaussianScore, v: int) -> int:
+    return score.starts[v + 1] - score.starts[v]
 
 
 @embedded
@@ -93,37 +131,33 @@ def _price(score: GaussianScore, size: int, width: int) -> float:
 
 
 @embedded
-def _hold(score: GaussianScore, child: int, parents: Flags) -> int:
-    """Make the factor that of `parents`, reusing what it has; returns its number of columns."""
-    held, fresh = score.held, score.scratch[0]
-    # Starting anew for each child keeps rounding errors from piling up.
-    size = held[-2] if held[-1] == child else 0
-    for at in range(size - 1, -1, -1):
-        if not parents[score.owner[held[at]]]:
-            _drop(score, size, at)
-            size -= 1
-    for u in range(len(parents)):
-        fresh[u] = parents[u]
+def _list_family(score: GaussianScore, child: int, parents: Flags, size: int) -> int:
+    """After the first `size` held columns, list the other parents' and then the child's.
+
+    Returns the number of the parents' columns.
+    """
+    held, owner, listed = score.held, score.owner, score.listed
     for at in range(size):
-        fresh[score.owner[held[at]]] = 0
-    for u in range(len(parents)):
-        if fresh[u]:
-            for column in range(score.starts[u], score.starts[u + 1]):
-                if size < len(score.factor):
-                    _append(score, size, column)
-                    size += 1
-    held[-2], held[-1] = size, child
+        listed[held[at]] = True
+    for column in range(len(owner)):
+        if parents[owner[column]]:
+            if not listed[column]:
+                held[size] = column
+                size += 1
+            listed[column] = False
+    for at in range(_width(score, child)):
+        held[size + at] = score.starts[child] + at
     return size
 
 
 @embedded
-def _append(score: GaussianScore, size: int, column: int) -> float:
-    """Put `column` after the first `size` of the factor; returns its variance given those."""
-    factor, inverse = score.factor, score.inverse
+def _extend(score: GaussianScore, size: int) -> float:
+    """Add the next held column to a factor of `size`; returns its variance given those before."""
+    factor, inverse, column = score.factor, score.inverse, score.held[size]
     row, weights, source = factor[size], inverse[size], score.correlation[column]
     variance = source[column] + RIDGE
     for j in range(size):
-        variance -= factor[j, column] ** 2
+        variance -= factor[j, column] * factor[j, column]
         weights[j] = inverse[j, size] = 0.0
     variance = variance if variance > RIDGE else RIDGE
     scale = 1 / math.sqrt(variance)
@@ -137,7 +171,6 @@ def _append(score: GaussianScore, size: int, column: int) -> float:
         for i in range(j + 1):
             weights[i] -= share * earlier_weights[i]
     weights[size] = scale
-    score.held[size] = column
     return variance
 
 
@@ -176,49 +209,50 @@ def _price_additions(score: GaussianScore, size: int, width: int, appeals: Appea
         for c in range(len(row)):
             sums[c] -= row[c] * row[c]
     price = _price(score, size, width)
-    markup = math.exp(_price(score, size + 1, width) - price)
+    markup = math.exp(_price(score, size + 1, width) - price - score.rebates[width, 1])
     for c in range(len(left)):
         kept = 1 + taken[c] / left[c]
         taken[c] = 1 - markup * kept if (left[c] > 0) & (kept > 0) else 0.0
     for u in range(len(appeals)):
         appeals[u] = taken[starts[u]]
-    if len(left) == len(appeals):
-        return
-    for u in range(len(appeals)):
-        span = starts[u + 1] - starts[u]
-        if span != 1:
-            change = _price(score, size + span, width) - price
-            change += _log_det(score, True, starts[u], span, size + width)
-            change -= _log_det(score, True, starts[u], span, size)
-            appeals[u] = 1 - math.exp(change)
+    for u in range(len(appeals) if len(left) > len(appeals) else 0):
+        span = _width(score, u)
+        change = _price(score, size + span, width) - price
+        if span > 1 and change < math.inf:
+            change += _log_det(score, np.bool_(True), starts[u], span, size + width)
+            change -= _log_det(score, np.bool_(True), starts[u], span, size)
+            appeals[u] = 1 - math.exp(change - score.rebates[width, span])
 
 
 @embedded
-def _price_removals(score: GaussianScore, size: int, width: int, appeals: Appeals) -> None:
-    """The same for each parent, from its precision with and without the child."""
-    price = _price(score, size, width)
-    markdown = math.exp(_price(score, size - 1, width) - price) if size else 0.0
-    at = 0
+def _price_removals(score: GaussianScore, size: int, width: int, appeals: Appeals) -> float:
+    """The same for each parent, from its precision with and without the child.
+
+    Returns the sum of the parents' rebates.
+    """
+    inverse, price = score.inverse, _price(score, size, width)
+    markdown = math.exp(_price(score, size - (size > 0), width) - price + score.rebates[width, 1])
+    at, rebate = np.int64(0), 0.0
     while at < size:
         u = score.owner[score.held[at]]
-        span = score.starts[u + 1] - score.starts[u]
+        span = _width(score, u)
         if span == 1:
-            without = added = 0.0
-            for j in range(at, size):
-                without += score.inverse[j, at] ** 2
-            for j in range(size, size + width):
-                added += score.inverse[j, at] ** 2
-            appeals[u] = 1 - markdown * (1 + added / without)
+            total = without = 0.0
+            for j in range(at, size + width):
+                total += inverse[j, at] * inverse[j, at]
+                without = total if j < size else without
+            appeals[u] = 1 - markdown * total / without
         else:
             change = _price(score, size - span, width) - price
-            change += _log_det(score, False, at, span, size + width)
-            change -= _log_det(score, False, at, span, size)
-            appeals[u] = 1 - math.exp(change)
-        at += span
+            change += _log_det(score, np.bool_(False), at, span, size + width)
+            change -= _log_det(score, np.bool_(False), at, span, size)
+            appeals[u] = 1 - math.exp(change + score.rebates[width, span])
+        at, rebate = at + span, rebate + score.rebates[width, span]
+    return rebate
 
 
 @embedded
-def _log_det(score: GaussianScore, outside: bool, first: int, span: int, size: int) -> float:
+def _log_det(score: GaussianScore, outside: np.bool_, first: int, span: int, size: int) -> float:
     """Of a block's covariance given the first `size` held columns, or its precision among them."""
     block, rows = score.block, score.factor if outside else score.inverse
     total = 0.0
