@@ -95,6 +95,8 @@ def _kernel(scores_version: int) -> Callable[[Search, Score], int]:
             for v in range(count):
                 if _is_stale(search, v, place) and not search.stop[0]:
                     _keep(search, v, _settle(search, score, v, _try(search, v), place))
+            if search.stop[0]:
+                break
             _fill(search, place)
         idle, change, record = 0, 0.0, 0.0
         while idle < IDLE_ROUNDS * count and not search.stop[0]:

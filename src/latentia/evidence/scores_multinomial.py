@@ -166,7 +166,8 @@ def _tally(score: MultinomialScore, count: int) -> None:
             word = cell_rows[at]
             while word:
                 lowered = word - np.uint64(1)
-                for level in score.codes[64 * at + count_bits(~word & lowered)]:
+                row = (64 * at + count_bits(~word & lowered)) ^ 7  # Bytes fill from the top.
+                for level in score.codes[row]:
                     tallies[level] += 1
                 word &= lowered
         return
