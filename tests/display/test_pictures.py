@@ -7,7 +7,7 @@ import pytest
 
 import latentia as lt
 from latentia.discovery.result import Stability
-from latentia.display.scenes import scene_of
+from latentia.display.result_scenes import scene_of
 from tests.display.examples import AWKWARD, KINDS, result
 
 SVG = "{http://www.w3.org/2000/svg}"

@@ -60,7 +60,7 @@ def test_results_with_nothing_in_them_still_make_a_page():
     noise = np.random.default_rng(1).normal(size=(200, 4))
     assert "no link" in text_of(lt.discover(noise, method="pc", workers=1))
     assert "no hidden variable" in text_of(lt.find_latents(noise))
-    assert "implies no independence" in text_of(lt.check("0 --> 1", noise))
+    assert "implies no independence" in text_of(lt.check("X1 --> X2", noise))
     assert "no tree" in text_of(replace(lt.find_latents(noise), graph=None, reason="no tree"))
 
 

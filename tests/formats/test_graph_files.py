@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentia as lt
-from latentia.formats import graph_text, read_diagram, write_graph
+from latentia.formats import graph_text, read_diagram, read_graph_or_discovery, write_graph
 from latentia.formats.graphs import READERS
 from tests.formats.examples import AWKWARD, EVERY_MARK, KINDS, chain
 
@@ -176,3 +176,12 @@ def test_every_reference_graph_opens_as_it_is(reference):
         assert len(lt.read_graph(reference / "networks" / name).edges) == edges
     sachs = lt.read_graph(reference / "tables/sachs/sachs.2005.ground.truth.graph.txt")
     assert (sachs.kind, len(sachs.edges), sachs.edge("erk", "akt")) == ("dag", 20, "-->")
+
+
+def test_a_saved_search_opens_as_its_graph_or_whole(tmp_path):
+    found = lt.discover(lt.Oracle(lt.Graph.parse("A --> C; B --> C")), method="icd")
+    found.save(tmp_path / "found.json")
+    write_graph(found, tmp_path / "graph.json")
+    assert lt.read_graph(tmp_path / "found.json") == found.graph
+    assert read_graph_or_discovery(tmp_path / "found.json").to_dict() == found.to_dict()
+    assert read_graph_or_discovery(tmp_path / "graph.json") == found.graph

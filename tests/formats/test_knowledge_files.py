@@ -70,6 +70,7 @@ def test_json_holds_the_names_that_tetrad_cannot(tmp_path):
         ("forbiddengroup\nA B\n", "Line 2.*line of effects"),
         ("addtemporal\n1 g*\n", "Line 2.*wildcard"),
         ("forbiddirect\nA B\nrequiredirect\nA B\n", "both required and forbidden"),
+        pytest.param("addtemporal\n1* " + " ".join(map(str, range(2000))), "limit", id="wide"),
         ('{"tier": [["A"]]}', "Did you mean 'tiers'"),
     ],
 )

@@ -52,8 +52,9 @@ def sensitivity_chart(sensitivity: "Sensitivity") -> str:
     x, y = np.meshgrid(*[np.linspace(0, reach, 80)] * 2)
     estimate, near_end = bias_margins(sensitivity, x, y)
     with _axes() as axes:
-        for margin, colour in ((near_end, DOUBTFUL), (estimate, ERASED)):
-            axes.contourf(x, y, margin, levels=[-1e9, 0], colors=[colour])
+        if sensitivity.interval_robustness_value:
+            axes.contourf(x, y, near_end, levels=[-1e9, 0], colors=[DOUBTFUL])
+        axes.contourf(x, y, estimate, levels=[-1e9, 0], colors=[ERASED])
         if shares:
             axes.plot(*shares, "o", color=GROUP_COLOURS[0], clip_on=False, zorder=3)
         for axis, name in zip((axes.xaxis, axes.yaxis), sensitivity.between, strict=True):
@@ -64,13 +65,16 @@ def sensitivity_chart(sensitivity: "Sensitivity") -> str:
         return _address(axes)
 
 
-def overlap_chart(overlap: "Overlap") -> str:
+def overlap_chart(overlap: "Overlap", treatment: str) -> str:
     with _axes() as axes:
         for number, counts in enumerate(overlap.counts.values()):
             colour, shares = group_colour(number), np.divide(counts, max(1, sum(counts)))
             axes.stairs(shares, overlap.bin_edges, fill=True, color=colour, alpha=0.22)
             axes.stairs(shares, overlap.bin_edges, color=colour, linewidth=1.4)
-        axes.set(xlabel=f"Fitted chance of {_short(overlap.level)}", ylabel="Share of the group")
+        axes.set(
+            xlabel=f"Fitted chance of {_short(treatment)} = {_short(overlap.level)}",
+            ylabel="Share of the group",
+        )
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_formatter("{x:.0%}")
         axes.locator_params(nbins=5, steps=[1, 2, 5, 10])

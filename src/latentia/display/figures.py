@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from latentia.display.drawing import lay_out
 from latentia.display.legend import Legend, legend_of
 from latentia.display.plot import readable
-from latentia.display.scenes import has_scene, scene_of
+from latentia.display.result_scenes import has_scene, scene_of
 from latentia.runtime.wording import counted, figure
 
 if TYPE_CHECKING:

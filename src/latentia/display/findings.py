@@ -7,8 +7,8 @@ from itertools import combinations
 from typing import TYPE_CHECKING
 
 from latentia.display.plot import readable
+from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Line
-from latentia.display.scenes import scene_of
 from latentia.graph.edges import MARK_NAMES, MARKS
 from latentia.graph.meanings import meanings
 from latentia.runtime.wording import counted, listed

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, graphviz, lay_out
+from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Scene
-from latentia.display.scenes import scene_of
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike, replacing
 from latentia.runtime.names import Names, as_names

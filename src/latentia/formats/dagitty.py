@@ -139,8 +139,9 @@ def _read_options(options: Tree) -> Attributes:
     return {key: value[0] if value else None for key, *value in pairs}
 
 
-def _unquoted(word: str) -> str:
-    return word[1:-1].replace('\\"', '"') if word.startswith('"') else str(word)
+def _unquoted(token: object) -> str:
+    word = str(token)
+    return word[1:-1].replace('\\"', '"') if word.startswith('"') else word
 
 
 def _quoted(word: str) -> str:

@@ -1,7 +1,6 @@
 """Background knowledge in files: Tetrad's text, or JSON."""
 
 import re
-from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from glob import escape
 from itertools import permutations, product
@@ -11,9 +10,11 @@ from latentia.formats import native
 from latentia.formats.diagram import require_names
 from latentia.formats.graphs import located
 from latentia.graph.knowledge import Knowledge, Pair
-from latentia.runtime.errors import InputError, check_choice, unknown_name
+from latentia.runtime.errors import InputError, LimitError, check_choice, unknown_name
 from latentia.runtime.files import PathLike, read_text, write_text
 from latentia.runtime.names import Names, as_names
+
+MAX_PAIRS = 1_000_000
 
 _SECTIONS = ("addtemporal", "forbiddirect", "requiredirect", "forbiddengroup", "requiredgroup")
 _TIER_NUMBER = re.compile(r"(\d+)(\*?)(-?)")
@@ -118,13 +119,11 @@ def _tiers(
         members.setdefault(tier, []).extend(_matching(words, columns, number))
         closed |= {tier} if match[2] else set()
         next_only |= {tier} if match[3] else set()
-    forbidden = [
-        pair for tier in sorted(closed) for pair in permutations(dict.fromkeys(members[tier]), 2)
-    ]
+    blocks = [(members[tier], members[tier]) for tier in sorted(closed)]
     for tier, later in product(sorted(next_only), sorted(members)):
         if later > tier + 1:
-            forbidden += product(members[tier], members[later])
-    return [members[tier] for tier in sorted(members)], forbidden
+            blocks.append((members[tier], members[later]))
+    return [members[tier] for tier in sorted(members)], _crossed(blocks)
 
 
 def _pairs(direct: list[_Line], groups: list[_Line], columns: tuple[str, ...] | None) -> list[Pair]:
@@ -140,18 +139,24 @@ def _pairs(direct: list[_Line], groups: list[_Line], columns: tuple[str, ...] | 
                 "effect."
             )
         sides.append((number, words[:1], words[1:]))
-    return [
-        (a, b)
-        for number, causes, effects in sides
-        for a, b in product(_matching(causes, columns, number), _matching(effects, columns, number))
-        if a != b
-    ]
+    return _crossed([(_matching(a, columns, n), _matching(b, columns, n)) for n, a, b in sides])
 
 
-def _matching(words: list[str], columns: tuple[str, ...] | None, number: int) -> Iterator[str]:
+def _crossed(blocks: list[tuple[list[str], list[str]]]) -> list[Pair]:
+    """Each cause of a block with each of its effects."""
+    if (count := sum(len(causes) * len(effects) for causes, effects in blocks)) > MAX_PAIRS:
+        raise LimitError(
+            f"Its starred tiers, groups and wildcards stand for {count:,} pairs, past the limit "
+            f"of {MAX_PAIRS:,}. State the order as plain tiers, which have no limit."
+        )
+    return [(a, b) for block in blocks for a, b in product(*block) if a != b]
+
+
+def _matching(words: list[str], columns: tuple[str, ...] | None, number: int) -> list[str]:
+    names = []
     for word in words:
         if "*" not in word:
-            yield word
+            names.append(word)
             continue
         if columns is None:
             raise InputError(
@@ -161,4 +166,5 @@ def _matching(words: list[str], columns: tuple[str, ...] | None, number: int) ->
         pattern = "*".join(map(escape, word.split("*")))
         if not (matches := [name for name in columns if fnmatchcase(name, pattern)]):
             raise InputError(f"Line {number}: the wildcard {word!r} matches no column. Check it.")
-        yield from matches
+        names += matches
+    return names

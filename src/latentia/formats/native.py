@@ -13,7 +13,7 @@ from latentia.runtime.names import as_names
 GRAPH_FORMAT = "latentia-graph"
 VERSION = 1
 
-_KIND_LINE = re.compile(r"^\s*#\s*kind:\s*(\w+)", re.IGNORECASE | re.MULTILINE)
+_KIND_LINE = re.compile(r"^[ \t]*#[ \t]*kind:\s*(\w+)", re.IGNORECASE | re.MULTILINE)
 
 
 def read_text(text: str, kind: Kind | None = None) -> Diagram:

@@ -9,7 +9,7 @@ from latentia.graph.graph import Kind
 from latentia.graph.text import Drawing
 from latentia.runtime.errors import InputError, unknown_name
 
-HEADING = re.compile(r"^\s*graph\s+nodes\s*:", re.IGNORECASE | re.MULTILINE)
+HEADING = re.compile(r"^[ \t]*graph\s+nodes\s*:", re.IGNORECASE | re.MULTILINE)
 
 _SECTION = re.compile(r"(graph\s+[a-z ]+|[^:]*triples[^:]*):(.*)", re.IGNORECASE)
 _EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+(\S{3})\s+(\S+)(.*)")

@@ -48,7 +48,8 @@ def graph_scene(graph: Graph, roles: Mapping[Role, Iterable[str]] | None = None)
     for role, names in (roles or {}).items():
         role_of |= {name: role for name in names if name in graph.nodes and name not in role_of}
     targets = tuple(role_of)
-    role_of |= dict.fromkeys(graph.hidden, "hidden") | dict.fromkeys(graph.selected, "selected")
+    for name in graph.hidden | graph.selected:
+        role_of[name] = "hidden" if name in graph.hidden else "selected"
     return Scene(
         nodes={name: Node(name, role_of.get(name, "plain")) for name in graph.nodes},
         lines=[Line(*edge, hint=" ".join(edge)) for edge in graph.edges],
@@ -72,7 +73,13 @@ def _effect(effect: "Effect") -> Scene:
         "outcome": [effect.outcome],
         "adjusted": effect.adjustment or (),
     }
-    return graph_scene(effect.graph, roles)
+    scene, captions = graph_scene(effect.graph, roles), []
+    if effect.contrasts and effect.graph.kind in ("pag", "cpdag", "mpdag"):
+        if effect.verdict == "assumed":
+            captions.append("The estimate rests on its assumptions; these edges may be wrong.")
+        if not any({line.a, line.b} == {effect.treatment, effect.outcome} for line in scene.lines):
+            captions.append("A missing edge does not mean a zero effect.")
+    return replace(scene, captions=tuple(captions))
 
 
 def _effect_table(table: "EffectTable") -> Scene:
