@@ -21,7 +21,9 @@ class CredalDag:
         """At most `loose` rows are true intervals. `ends` are values to draw some ends from."""
         names = [f"X{i}" for i in rng.permutation(atoms)]
         parents = {
-            name: tuple(map(str, rng.permutation(names[:at])[: rng.integers(most_parents + 1) or 1]))
+            name: tuple(
+                map(str, rng.permutation(names[:at])[: rng.integers(most_parents + 1) or 1])
+            )
             for at, name in enumerate(names)
         }
         keys = [(n, row) for n in names for row in product((0, 1), repeat=len(parents[n]))]
@@ -74,7 +76,10 @@ def random_network(rng, atoms, sentences):
     for _ in range(sentences):
         lower = rng.integers(0, 60) / 100
         flag = "; True" * (rng.random() < 0.2)
-        lines.append(f"{lower} <= P({random_question(rng, names)}) <= {lower + 0.4:.2f} {flag}")
+        mixed, size = rng.permutation(names), rng.choice([1, 1, 2])
+        formula = random_formula(rng, mixed[:size], size)
+        given = random_formula(rng, mixed[size:], rng.integers(3)) or "true"
+        lines.append(f"{lower} <= P({formula} | {given}) <= {lower + 0.4:.2f} {flag}")
     return CredalNetwork.parse(lines)
 
 

@@ -87,6 +87,8 @@ def bounds(
         result = lt.causal_bounds(file, **chosen | {"graph": graph and lt.read_graph(graph)})
     elif suffix in _MODEL_SUFFIXES and do:
         asked.only("a counterfactual", "query", "given", "do", "level", "time_limit")
+        if not query:
+            raise InputError("--do needs --query, which names the outcome's state: --query Y=yes.")
         parts = {"--query": query, "--given": given, "--do": do}
         states = (o.assignments(option, [text or ""]) for option, text in parts.items())
         settings = asked.pick("level", "time_limit")

@@ -53,7 +53,7 @@ def _read(atoms: Collection[str], claim: Claim, what: str) -> tuple[Formula, For
 
 
 def _states(atoms: Collection[str], node: str) -> list[str]:
-    return [name.removeprefix(f"{node}=") for name in atoms if name.startswith(f"{node}=")]
+    return sorted(name.removeprefix(f"{node}=") for name in atoms if name.startswith(f"{node}="))
 
 
 def _literal(atoms: Collection[str], name: str, value: object) -> Formula:
