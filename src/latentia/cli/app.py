@@ -1,5 +1,6 @@
 """The `latentia` command."""
 
+import io
 import sys
 
 import typer
@@ -19,7 +20,7 @@ from latentia.cli import (
 from latentia.runtime.errors import InputError
 
 app = typer.Typer(
-    help="From a table to a causal graph and an effect, allowing for causes that were not measured.",
+    help="From a table to a causal graph and an effect, allowing for unmeasured causes.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -41,6 +42,9 @@ for command in (
 
 
 def main() -> None:
+    # Names in any script must survive a pipe, whatever the locale.
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
     try:
         app(prog_name="latentia")
     except InputError as error:

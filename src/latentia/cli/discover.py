@@ -32,7 +32,9 @@ def discover(
     selection_bias: Annotated[
         bool, Option("--selection-bias", help="Allow that the columns affect which rows are there.")
     ] = False,
-    colliders: Annotated[str, Option(help="max_p, majority, conservative or standard.")] = "max_p",
+    colliders: Annotated[
+        str, Option(help="auto, majority, max_p, conservative or standard.")
+    ] = "auto",
     clusters: Annotated[bool, Option("--clusters", help="Thin clusters of columns first.")] = False,
     prefilter: Annotated[int, Option(help="Prune for the targets up to this order first.")] = 0,
     max_order: Annotated[int | None, Option(help="Give no more columns than this.")] = None,

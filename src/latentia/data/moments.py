@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import Floats, design_of, packed, standardised
+from latentia.data.design import Design, Floats, design_of, packed, standardised
 from latentia.data.table import Table
 
 
@@ -54,12 +56,12 @@ class Moments:
         return np.add.reduceat(np.add.reduceat(np.square(whitened), firsts), firsts, axis=1)
 
 
-def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
-    """The moments of a table's design (see `design_of`), or those that a Covariance holds."""
+def moments_of(source: Table | Covariance, design: Design | None = None) -> Moments:
+    """The moments of a table's design, by default the plain one, or those that a Covariance holds."""
     if isinstance(source, Covariance):
         starts = np.arange(len(source.names) + 1, dtype=np.int32)
         return Moments(source.correlation(), starts, source.rows)
-    design = design_of(source, curved)
+    design = design or design_of(source)
     if not source.missing.any():
         return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
     from latentia.data.gaps import em_covariance
@@ -74,9 +76,12 @@ def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
 
 
 def _scatter(matrix: Floats) -> Floats:
+    # Blocks of rows stay in the cache, and spare a long table a second copy of itself.
+    step = max(1024, 2 * matrix.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
-        centred = matrix - matrix.mean(axis=0)
-        scatter = centred.T @ centred
+        mean = matrix.mean(axis=0)
+        blocks = (matrix[first : first + step] - mean for first in range(0, len(matrix), step))
+        scatter = reduce(iadd, (block.T @ block for block in blocks))
     if not ((scatter.diagonal() > 1e-200) & (scatter.diagonal() < 1e200)).all():
         centred = standardised(matrix)
         scatter = centred.T @ centred

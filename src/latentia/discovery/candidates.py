@@ -36,7 +36,9 @@ class Neighbourhoods:
     # Whether an arrowhead may rule out a neighbour. On a sample a false one would hide separators.
     trust_marks: bool = False
 
-    def subsets(self, pairs: Indices, size: int, batch_size: int) -> Iterator[Batch]:
+    def subsets(
+        self, pairs: Indices, size: int, batch_size: int, largest_only: bool = False
+    ) -> Iterator[Batch]:
         """The candidate sets of this size, for one pair after another."""
         if size == 0:
             for first in range(0, len(pairs), batch_size):
@@ -54,7 +56,9 @@ class Neighbourhoods:
             )
             if starts[asked]:
                 covered = pairs[first : first + asked]
-                yield Batch(covered, starts[: asked + 1], sets[: starts[asked]], first)
+                yield Batch(
+                    covered, starts[: asked + 1], sets[: starts[asked]], first, largest_only
+                )
 
 
 @compiled

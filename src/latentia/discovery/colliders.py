@@ -9,9 +9,10 @@ from latentia.discovery.search import Search
 from latentia.evidence.batch import PADDING, Batch, Floats, Indices
 from latentia.runtime.compiled import compiled
 
-POLICIES = ("paired", "max_p", "majority", "conservative", "standard")
+POLICIES = ("auto", "majority", "max_p", "conservative", "standard")
 
-# Votes use sets of up to this many neighbours; more adds cost and weak tests, not accuracy.
+# Votes use sets of up to this many neighbours. Larger ones help a little on continuous data,
+# and hurt on categorical data, where their tests are weak.
 MAX_VOTING_SIZE = 3
 
 _WITHOUT, _WITH = 0, 1
@@ -48,8 +49,7 @@ def decide(search: Search, policy: str, triples: Indices | None = None) -> Colli
         return stored
     triples = stored.triples
     best, votes = _compare_stored_set(search, stored)
-    if policy != "paired":
-        _poll_neighbours(search, triples, best, votes)
+    _poll_neighbours(search, triples, best, votes)
     unanimous = (votes[:, _WITH] == 0) * 1.0 - (votes[:, _WITHOUT] == 0)
     if policy == "majority":
         lead = (votes[:, _WITHOUT] - votes[:, _WITH]) / np.maximum(votes.sum(axis=1), 1)
@@ -61,7 +61,7 @@ def decide(search: Search, policy: str, triples: Indices | None = None) -> Colli
 
 
 def toggled(search: Search, triples: Indices) -> Batch:
-    """For each triple, its ends given their stored set, with b taken out if in and put in if out."""
+    """For each triple, its ends given their stored set, with b added or taken out."""
     sets = search.skeleton.separators(triples[:, ::2])
     is_middle = sets == triples[:, 1:2]
     added = np.where(is_middle.any(axis=1), PADDING, triples[:, 1])

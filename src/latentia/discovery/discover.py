@@ -39,7 +39,7 @@ def discover(
     exclude: Names | None = None,
     types: Any = None,
     context: Names | None = None,
-    colliders: str = "max_p",
+    colliders: str = "auto",
     clusters: bool = False,
     prefilter: int = 0,
     max_tests: float | None = None,
@@ -62,7 +62,7 @@ def discover(
         workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
         columns, exclude, types: Choose columns, and declare their types.
         context: Columns such as site or condition, which may act on any other and have no cause.
-        colliders: max_p, majority, conservative or standard.
+        colliders: auto, majority, max_p, conservative or standard.
         clusters: Thin edges within clusters of columns first; it can save costly tests.
         prefilter: With `targets`, prune up to this order before the search proper.
     """

@@ -39,7 +39,7 @@ class Options:
     selection_bias: bool = False
     seed: int = 0
     context: tuple[str, ...] = ()
-    colliders: str = "max_p"
+    colliders: str = "auto"
     clusters: bool = False
     prefilter: int = 0
 
@@ -58,6 +58,13 @@ class Options:
     @property
     def allows_hidden(self) -> bool:
         return self.method in WITH_HIDDEN_CAUSES
+
+    @property
+    def collider_policy(self) -> str:
+        """`auto` takes what measured best for each kind of graph."""
+        if self.colliders != "auto":
+            return self.colliders
+        return "majority" if self.allows_hidden else "max_p"
 
     def _conflict(self) -> str | None:
         if self.method == "snap" and not self.targets:

@@ -10,7 +10,7 @@ from latentia.discovery.reopening import reopen_contradictions
 from latentia.discovery.search import Pair, Search
 from latentia.graph import zhang
 from latentia.graph.edges import ARROW, Links
-from latentia.graph.equivalence import class_marks, complete
+from latentia.graph.equivalence import class_marks, complete, place_collider_end
 from latentia.graph.extension import extend
 from latentia.graph.graph import Kind
 from latentia.graph.marks import Marks, Reason
@@ -42,7 +42,7 @@ def orient_dag_class(search: Search, colliders: Colliders) -> Oriented:
         assert later is not None
         later[a].add(b)
         marks.direct(a, b, KNOWN)
-    strengths = _mark_colliders(marks, colliders, constraints)
+    strengths = _mark_colliders(marks, colliders)
     oriented = class_of_dag(extend(marks, strengths, later), constraints)
     oriented.disputed = _disputed_triples(oriented.marks, colliders)
     return oriented
@@ -72,7 +72,7 @@ def collider_marks(search: Search, colliders: Colliders) -> tuple[Marks, dict[Pa
                 marks.direct(a, b, KNOWN)
             elif constraints.precedes(a, b):
                 marks.put(a, b, ARROW, KNOWN)
-    return marks, _mark_colliders(marks, colliders, constraints)
+    return marks, _mark_colliders(marks, colliders)
 
 
 def arrowheads(
@@ -126,21 +126,21 @@ def orient_pag(
     return Oriented(final, "pag", False, _disputed_triples(final, colliders))
 
 
-def _mark_colliders(
-    marks: Marks, colliders: Colliders, constraints: Constraints
-) -> dict[Pair, float]:
-    """R0. A collider that knowledge contradicts at one end is no evidence at the other."""
-    chosen = colliders.support > 0
+def _mark_colliders(marks: Marks, colliders: Colliders) -> dict[Pair, float]:
+    """R0, the surest first. A collider that is contradicted at one end is no evidence at the other.
+
+    Knowledge can contradict one and, without hidden causes, so can a surer collider.
+    """
+    chosen = np.argsort(-colliders.support, kind="stable")[: (colliders.support > 0).sum()]
     strengths: dict[Pair, float] = {}
-    known = bool(constraints)
     for (a, b, c), support in zip(
         colliders.triples[chosen].tolist(), colliders.support[chosen].tolist(), strict=True
     ):
-        if known and (a in marks.tails[b] or c in marks.tails[b]):
+        if a in marks.tails[b] or c in marks.tails[b]:
             continue
         for end in (a, c):
             if end in marks.circles[b]:
-                marks.put(end, b, ARROW, Reason("collider", (end, b, a + c - end)))
+                place_collider_end(marks, end, b, Reason("collider", (end, b, a + c - end)))
             strengths[end, b] = strengths.get((end, b), 0.0) + support
     return strengths
 

@@ -82,7 +82,7 @@ def _guarantee(run: Run) -> str:
     order, method = run.search.skeleton.order, run.options.method
     if run.finished:
         if method == "rfci":
-            return "If the tests are right, every mark and missing edge is true. Extra edges may remain."
+            return "If the tests are right, so is every mark, but extra edges may remain."
         return "If the data show the independences that hold, so does the graph, and no others."
     stop = _STOPPED_BY[run.stopped]
     if order < 0:

@@ -1,4 +1,4 @@
-"""RFCI (Colombo, Maathuis, Kalisch and Richardson 2012): local checks in place of FCI's long search."""
+"""RFCI (Colombo, Maathuis, Kalisch and Richardson 2012), FCI with local checks alone."""
 
 from itertools import combinations, pairwise
 

@@ -216,7 +216,7 @@ class Run:
 
     def _colliders(self) -> Colliders:
         settled = self.finished or self.stopped == "max_order"
-        policy = self.options.colliders if settled else "standard"
+        policy = self.options.collider_policy if settled else "standard"
         if self.parents is not None:
             return hybrid.colliders(self.search, self.parents, policy)
         return decide(self.search, policy)
@@ -247,8 +247,8 @@ class Run:
         if self.stopped == "interrupt":
             return KeyboardInterrupt()
         return LimitError(
-            f"The search reached {self.stopped or 'this round'} while nearly all columns were still "
-            "joined, which leaves no graph worth showing. Allow more, or name `targets`."
+            f"The search reached {self.stopped or 'this round'} while nearly all columns were "
+            "still joined, which leaves no graph worth showing. Allow more, or name `targets`."
         )
 
 
@@ -261,7 +261,7 @@ def resolved(options: Options, sample: Sample | None) -> Options:
         )
     if options.method != "auto":
         return options
-    if sample and scorable and not options.selection_bias:
-        if sample.all_discrete or not sample.heavy_gaps:
-            return options
+    too_gapped = sample is not None and sample.heavy_gaps and not sample.all_discrete
+    if scorable and not too_gapped and not options.selection_bias:
+        return options
     return replace(options, method="icd", prefilter=0)

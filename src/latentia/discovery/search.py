@@ -53,7 +53,7 @@ class Search:
     def neighbourhoods(
         self, marks: Marks | None = None, pairs: Indices | None = None
     ) -> Neighbourhoods:
-        """The graph for listing sets: all edges or just `pairs`; with `marks`, paths are followed."""
+        """All edges or just `pairs`, for listing sets. With `marks`, paths are followed."""
         ends = self.skeleton.matrix()
         for b, into in enumerate(marks.arrows if marks else ()):
             ends[list(into), b] = ARROW
@@ -97,7 +97,7 @@ class Search:
         inquiry.task.name = f"Testing with {size} given"
         best, sets = np.full(len(pairs), -np.inf), np.empty((len(pairs), size), np.int32)
         for batch, p_values in inquiry.answers(
-            graph.subsets(pairs, size, inquiry.batch_size), inquiry.alpha
+            graph.subsets(pairs, size, inquiry.batch_size, largest_only=True), inquiry.alpha
         ):
             at = slice(batch.first, batch.first + len(batch.pairs))
             _keep_largest(batch.starts, batch.sets, p_values, best[at], sets[at])

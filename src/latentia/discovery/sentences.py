@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from latentia.graph.edges import MARK_NAMES, MARKS, Edge
+from latentia.graph.meanings import meanings
 from latentia.graph.text import edge_text
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
@@ -12,27 +13,11 @@ if TYPE_CHECKING:
 
 MAX_LISTED = 40
 
-_WITH_HIDDEN = {
-    "-->": "{a} causes {b}, directly or through other things",
-    "o->": "{b} does not cause {a}; either {a} causes {b}, or they share a hidden cause",
-    "<->": "neither causes the other; they share a hidden cause",
-    "o-o": "they are linked, but the data cannot say how",
-    "--o": "{a} causes {b}, or acts on which rows were selected",
-    "---": "they are linked by the way that rows were selected",
-}
-_WITHOUT_HIDDEN = {
-    "-->": "{a} is a direct cause of {b}",
-    "---": "one is a direct cause of the other, but the data cannot say which",
-}
 _METHOD_NAMES = {
     "auto": "an order search refined by tests",
     "boss": "the order search",
     "snap": "SNAP",
 }
-
-
-def _meanings(found: "Discovery") -> dict[str, str]:
-    return _WITH_HIDDEN if found.graph.kind == "pag" else _WITHOUT_HIDDEN
 
 
 def summary(found: "Discovery") -> str:
@@ -63,7 +48,7 @@ def _edges(found: "Discovery") -> Iterator[str]:
         same = stability.shares.get(edge[1], 0.0)
         return f"{edge_text(edge)}   (linked in {stability.present:.0%}, so marked in {same:.0%})"
 
-    for glyph, meaning in _meanings(found).items():
+    for glyph, meaning in meanings(found.graph.kind).items():
         if edges := [edge for edge in found.graph.edges if edge[1] == glyph]:
             title = f"A {glyph} B: {meaning.format(a='A', b='B')}."
             yield "\n".join([wrapped(title), *(f"  {text}" for text in _cut(map(line, edges)))])
@@ -73,8 +58,8 @@ def _edges(found: "Discovery") -> Iterator[str]:
         absent = [s for s in found.stability if s.present >= 0.5 and not found.graph.edge(s.a, s.b)]
         often = listed(f"{s.a} and {s.b} ({s.present:.0%})" for s in absent)
         yield wrapped(
-            f"Shares are of {counted(found.resamples, 'random half', 'random halves')} of the rows. "
-            "Stable does not mean true: a search can make the same mistake every time."
+            f"Shares are of {counted(found.resamples, 'random half', 'random halves')} of the "
+            "rows. Stable does not mean true: a search can make the same mistake every time."
             + (f" Often linked there, but not in the whole table: {often}." if absent else "")
         )
 
@@ -110,9 +95,11 @@ def explanation(found: "Discovery", a: str, b: str) -> str:
         return wrapped(_why_missing(found, a, b))
     evidence = next(e for e in found.evidence if {e.edge[0], e.edge[2]} == {a, b})
     left, glyph, right = evidence.edge
-    meaning = _meanings(found)[glyph].format(a=left, b=right)
+    meaning = meanings(found.graph.kind)[glyph].format(a=left, b=right)
     strength = (
-        "" if evidence.p_value is None else f" (given their causes, p = {evidence.p_value:.2g})"
+        ""
+        if evidence.p_value is None
+        else f" (given their other causes, p = {evidence.p_value:.2g})"
     )
     required = found.knowledge and {(a, b), (b, a)} & set(found.knowledge.required)
     lines = ["The knowledge requires it." if required else f"Nothing separated them{strength}."]

@@ -28,6 +28,8 @@ class Batch:
     sets: Indices
     # Where `pairs` begins in the longer list that the search is working through.
     first: int = 0
+    # If so, a p-value below an earlier one of its question may be given as 0.
+    largest_only: bool = False
 
     @classmethod
     def of(cls, queries: Iterable[tuple[int, int, Sequence[int]]]) -> "Batch":

@@ -77,8 +77,8 @@ class Check(Result):
             "Could not be tested:": [s for s in others if s.p_value is None],
         }
         method = (
-            f"Each was put to the {self.test} test, with Holm's correction at alpha {self.alpha:g}. "
-            "Passing is no proof: other graphs imply the same independences."
+            f"Each was put to the {self.test} test, with Holm's correction at alpha "
+            f"{self.alpha:g}. Passing is no proof: other graphs imply the same independences."
         )
         sections = [
             wrapped(self.headline),

@@ -30,7 +30,14 @@ class FisherZ(IndependenceTest):
         cutoff = NormalDist().inv_cdf(floor / 2) ** 2 if floor > 0 else math.inf
         filled = np.empty((0, 0), np.uint64) if moments.filled is None else moments.filled
         return _p_values(
-            batch.pairs, batch.starts, batch.sets, moments.correlation, moments.rows, filled, cutoff
+            batch.pairs,
+            batch.starts,
+            batch.sets,
+            moments.correlation,
+            moments.rows,
+            filled,
+            cutoff,
+            batch.largest_only,
         )
 
 
@@ -43,6 +50,7 @@ def _p_values(
     rows: int,
     filled: NDArray[np.uint64],
     cutoff: float,
+    largest_only: bool,
 ) -> Floats:
     """Condition on one member after another, keeping the steps shared with the previous set."""
     width = sets.shape[1]
@@ -56,6 +64,7 @@ def _p_values(
     for question in range(len(pairs)):
         x, y = pairs[question, 0], pairs[question, 1]
         left[0, 0], left[0, 1], left[0, 2], left[0, 3] = 1.0, 1.0, correlation[x, y], 0.0
+        largest_square = cutoff
         for row in range(starts[question], starts[question + 1]):
             k = 0
             if row > starts[question]:
@@ -95,9 +104,12 @@ def _p_values(
             shared, spread = left[k, 2] * left[k, 2], left[k, 0] * left[k, 1]
             if freedom < 1 or left[k, 0] < TOLERANCE or left[k, 1] < TOLERANCE:
                 p_values[row] = np.nan
-            elif shared >= spread or shared * freedom > cutoff * spread:  # As atanh(r) >= r.
-                p_values[row] = 0.0
+            elif shared >= spread or shared * freedom > largest_square * spread:
+                p_values[row] = 0.0  # As atanh(r) >= r, no logarithm is needed to see that.
             else:
                 r = math.sqrt(shared / spread)
-                p_values[row] = math.erfc(math.sqrt(freedom / 8) * math.log((1 + r) / (1 - r)))
+                z_value = math.sqrt(freedom) * math.log((1 + r) / (1 - r)) / 2
+                p_values[row] = math.erfc(z_value / math.sqrt(2))
+                if largest_only:
+                    largest_square = min(largest_square, z_value * z_value)
     return p_values

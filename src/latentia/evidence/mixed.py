@@ -21,6 +21,8 @@ from latentia.runtime.compiled import compiled, count_bits
 
 # A question on discrete columns alone goes to the chi-square test if its table is this full.
 ROWS_PER_CELL = 5
+# Between two discrete columns, a rejection by less than this factor is checked on the rows.
+MAX_INFLATION = 4.0
 
 
 class MixedTest(IndependenceTest):
@@ -43,13 +45,13 @@ class MixedTest(IndependenceTest):
         self._filled = packed(~np.isnan(table.values.T))
         self._correlation: Floats | None = None
         self._columns: Floats | None = None
+        self._design = design = design_of(table, curved)
         if sample.wide or sample.heavy_gaps:
-            design = design_of(table, curved)
             self._columns = np.ascontiguousarray(standardised(design.matrix).T)
             self._starts = design.starts
             self.cost = 2e-9 * sample.rows
         else:
-            moments = moments_of(table, curved) if curved else sample.moments
+            moments = moments_of(table, design) if curved else sample.moments
             self._correlation, self._starts = moments.correlation, moments.starts
             self.cost = 3e-7
 
@@ -78,7 +80,46 @@ class MixedTest(IndependenceTest):
             self._columns,
             widest,
         )
-        return upper_tail(statistics, freedom, floor)
+        p_values = upper_tail(statistics, freedom, floor)
+        separating = np.concatenate([[0], np.cumsum(p_values > (floor or 1))])
+        rejected = (np.diff(batch.starts) > 0) & (np.diff(separating[batch.starts]) == 0)
+        for question in np.flatnonzero(rejected & self._levels[batch.pairs].all(axis=1)):
+            rows = slice(batch.starts[question], batch.starts[question + 1])
+            # Checking costs a pass over the rows, so only the closest call of a question gets it.
+            row = rows.start + np.fmin(statistics[rows] / freedom[rows], np.inf).argmin()
+            deflated = statistics[row : row + 1] / MAX_INFLATION
+            if (given := batch.given(row)) and upper_tail(deflated, freedom[[row]], 0)[0] >= floor:
+                p_values[row] = self._robust(
+                    int(batch.pairs[question, 0]), int(batch.pairs[question, 1]), given
+                )
+        return p_values
+
+    def _robust(self, x: int, y: int, given: tuple[int, ...]) -> float:
+        """The generalised covariance measure (Shah and Peters 2020) of two sets of indicators.
+
+        An indicator's variance moves with its mean, so two that follow the same cause have
+        variances that move together, and the likelihood ratio then rejects too often.
+        """
+        starts, columns = self._starts, self._design.matrix.T
+        blocks = [columns[starts[node] : starts[node + 1]] for node in (x, y, *given)]
+        a, b = len(blocks[0]), len(blocks[1])
+        stacked = np.concatenate(blocks, dtype=np.float64)
+        if not (complete := ~np.isnan(stacked.sum(axis=0))).all():
+            stacked = stacked[:, complete]
+        stacked -= stacked.mean(axis=1, keepdims=True)
+        ends, held = stacked[: a + b], stacked[a + b :]
+        ends -= _solved(held @ held.T, held @ ends.T)[0].T @ held
+        products = (ends[:a, None] * ends[None, a:]).reshape(a * b, -1)
+        totals = products.sum(axis=1, keepdims=True)
+        weights, rank = _solved(products @ products.T, totals)
+        return float(upper_tail((totals * weights).sum(axis=0), np.array([rank]), 0.0)[0])
+
+
+def _solved(gram: Floats, right: Floats) -> tuple[Floats, int]:
+    """A solution of gram @ x = right, whatever the columns' scales, and the rank of `gram`."""
+    scale = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))[:, None]
+    solution, _, rank, _ = np.linalg.lstsq(gram * scale * scale.T, right * scale, TOLERANCE)
+    return solution * scale, int(rank)
 
 
 @compiled

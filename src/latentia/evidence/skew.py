@@ -12,7 +12,7 @@ from latentia.runtime.compiled import compiled
 
 STRONG_SKEW = 1.0
 HEAVY_KURTOSIS = 7.0
-MAX_PAIRS = 40
+MAX_PAIRS = 16
 
 
 def prefers_ranks(table: Table) -> bool:
@@ -24,17 +24,17 @@ def prefers_ranks(table: Table) -> bool:
         return False
     values = table.values[:, continuous]
     scores = np.nan_to_num(np.stack([normal_scores(column) for column in values.T]))
-    bend_of_values = bend_of_scores = 0.0
+    misfit_of_values = misfit_of_scores = 0.0
     for v in np.argsort(-excess)[: min(MAX_PAIRS, int((excess > 1).sum()))]:
         strength = np.abs(scores @ scores[v])
         strength[v] = 0
         pair = values[:, [v, strength.argmax()]]
         pair = pair[~np.isnan(pair).any(axis=1)]
         if strength.max() > 3 * np.sqrt(table.rows) and len(pair) > 5 * CURVE_TERMS:
-            bend_of_values += _bend(*standardised(pair).T)
-            bend_of_scores += _bend(*map(normal_scores, pair.T))
-    # Ranks also tame outliers, so they win unless the values are clearly straighter.
-    return bend_of_values >= 0.7 * bend_of_scores
+            misfit_of_values += _misfit(*standardised(pair).T)
+            misfit_of_scores += _misfit(*map(normal_scores, pair.T))
+    # Ranks also tame outliers, so they win unless the values are a clearly better fit.
+    return misfit_of_values >= 0.8 * misfit_of_scores
 
 
 def _departure_from_normal(values: Floats) -> Floats:
@@ -91,16 +91,15 @@ def _power_sums(values: Floats, by_column: bool) -> Floats:
     return sums
 
 
-def _bend(a: Floats, b: Floats) -> float:
-    """How much a curve improves on a straight line, in the straighter direction."""
+def _misfit(a: Floats, b: Floats) -> float:
+    """How much a straight line's residuals depend on its regressor, in the better direction."""
 
-    def gain(cause: Floats, effect: Floats) -> float:
-        curve = np.polynomial.legendre.legvander(2 * quantiles(cause) - 1, CURVE_TERMS)
-        terms = np.column_stack([cause, curve])
-        straight, curved = (
-            np.sum((effect - part @ np.linalg.lstsq(part, effect)[0]) ** 2) + 1e-12
-            for part in (terms[:, :2], terms)
-        )
-        return float(np.log(straight / curved))
+    def shapes(column: Floats) -> Floats:
+        terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS)
+        return standardised(terms[:, 1:])
 
-    return min(gain(a, b), gain(b, a))
+    def dependence(cause: Floats, effect: Floats) -> float:
+        residuals = effect - cause * (cause @ effect) / max(cause @ cause, 1e-12)
+        return float(np.sum((shapes(cause).T @ shapes(residuals) / len(cause)) ** 2))
+
+    return min(dependence(a, b), dependence(b, a))
