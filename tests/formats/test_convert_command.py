@@ -44,6 +44,7 @@ def test_a_graph_file_can_be_drawn(command, folder):
     ("arguments", "message"),
     [
         (["out.lav"], "cannot hold the edge B o-> A"),
+        (["out.txt", "--focus", "A"], "crops a picture"),
         (["in.txt"], "would be lost"),
         (["out.txt", "--to", "tetard"], "Did you mean 'tetrad'"),
         (["out.txt", "--kind", "dag"], "cannot hold the edge"),

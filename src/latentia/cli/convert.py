@@ -6,6 +6,7 @@ from typing import Annotated, Any, cast
 from typer import Argument, Option
 
 from latentia.cli.options import names
+from latentia.runtime.errors import InputError
 
 
 def convert(
@@ -39,9 +40,11 @@ def convert(
     from latentia.formats.graphs import read_diagram
 
     reading = {"format": source_format, "kind": cast(Any, kind)}
-    if target is None:
-        print(converted_text(source, to, **reading), end="")
-    elif target.suffix.lower() in PICTURE_SUFFIXES:
+    if target and target.suffix.lower() in PICTURE_SUFFIXES and not to:
         plot(read_diagram(source, **reading), target, focus=names(focus))
+    elif focus:
+        raise InputError("--focus crops a picture. End the target in .svg, .png or .pdf.")
+    elif target is None:
+        print(converted_text(source, to, **reading), end="")
     else:
         convert_file(source, target, to, **reading)

@@ -2,6 +2,7 @@
 
 import html
 import textwrap
+from typing import Any
 
 from latentia.display.legend import Look, line_colour, printable
 from latentia.display.scene import Line
@@ -10,7 +11,7 @@ from latentia.graph.edges import ARROW, CIRCLE, MARKS, TAIL
 _ARROWS = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 
 
-def node_style(look: Look) -> dict[str, str]:
+def node_style(look: Look) -> dict[str, Any]:
     style = "filled" + ",rounded" * (look.shape == "box") + ",dashed" * look.dashed
     margin = "0.13,0.06" if look.shape in ("box", "note") else "0.05,0.06"
     colours = {"fillcolor": look.fill, "color": look.border, "fontcolor": look.text}

@@ -33,7 +33,7 @@ def write(diagram: Diagram) -> str:
 
 
 def _require_fit(graph: Graph) -> None:
-    way_on = "It needs a graph whose directions are settled."
+    way_on = "It needs directions; graph.member() chooses one set that fits the same data."
     require_edges(graph, {"-->", "<->", "---"}, "lavaan", way_on)
     require_unmarked(graph.selected, "selected on", "lavaan")
     rule = "its names are R's, of letters, digits, dots and underscores, led by a letter"
