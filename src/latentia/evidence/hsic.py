@@ -7,7 +7,7 @@ and neither depends on the order of the rows or on the units and signs of the co
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
 from latentia.evidence.batch import Floats
@@ -45,18 +45,28 @@ def standardised(values: ArrayLike) -> Floats:
 
 
 def fourier_features(column: ArrayLike, width: float = WIDTH, count: int = FREQUENCIES) -> Floats:
-    """Centred features of one column, (2 * count, rows), whose products approximate the kernel.
-
-    The frequencies are quantiles of the kernel's spectrum rather than draws from it.
-    """
-    frequencies = ndtri(0.5 + (np.arange(count) + 0.5) / (2 * count)) / width
-    # Single-precision sines are several times faster, and any fixed features give a valid test.
-    angles = np.outer(frequencies.astype(np.float32), standardised(column).astype(np.float32))
+    """Centred features of one column, (2 * count, rows), whose products approximate the kernel."""
+    _, angles = _angles(column, width, count)
     features = np.empty((2 * count, angles.shape[1]))
     features[:count], features[count:] = np.cos(angles), np.sin(angles)
     features -= features.mean(axis=1, keepdims=True)
     features *= count**-0.5
     return features
+
+
+def feature_slopes(column: ArrayLike) -> Floats:
+    """The mean derivative of each of the default `fourier_features` in the standardised column."""
+    frequencies, angles = _angles(column, WIDTH, FREQUENCIES)
+    sines, cosines = (wave(angles).mean(axis=1, dtype=np.float64) for wave in (np.sin, np.cos))
+    return np.concatenate([-frequencies * sines, frequencies * cosines]) * FREQUENCIES**-0.5
+
+
+def _angles(column: ArrayLike, width: float, count: int) -> tuple[Floats, NDArray[np.float32]]:
+    """The frequencies are quantiles of the kernel's spectrum rather than draws from it."""
+    frequencies = ndtri(0.5 + (np.arange(count) + 0.5) / (2 * count)) / width
+    # Single-precision sines are several times faster, and any fixed features give a valid test.
+    points = standardised(column).astype(np.float32)
+    return frequencies, np.outer(frequencies.astype(np.float32), points)
 
 
 def centred_gram(points: Floats, width: float) -> Floats:

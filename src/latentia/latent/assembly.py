@@ -133,9 +133,7 @@ class Assembly:
 
 def _pattern(draft: Draft) -> Marks:
     """The decided edges, the colliders, and the directions that follow from those."""
-    nodes = range(draft.measured + len(draft.hidden))
-    dag = Graph(((a, "-->", b) for a, b in draft.edges), nodes=nodes, kind="dag")
-    marks = class_marks(dag.links, "cpdag")
+    marks = class_marks(draft.dag().links, "cpdag")
     for a, b in draft.edges:
         if (a, b) not in draft.undecided:
             marks.direct(a, b, Reason("knowledge"))

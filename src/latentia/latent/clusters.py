@@ -72,9 +72,7 @@ def _accepted(conditions: Conditions, pool: list[int], related: list[int], k: in
         return {}
     else:
         # With only k other columns the rank says nothing, but independence still does.
-        rests = ([c for c in related if c not in subset] for subset in subsets)
-        sides = zip(map(conditions.columns, subsets), map(conditions.columns, rests), strict=True)
-        p_values = np.array([conditions.gin_p(y, z) for y, z in sides])
+        p_values = np.array([_gin_p(conditions, subset, related) for subset in subsets.tolist()])
     passed = np.flatnonzero(p_values >= conditions.alpha)
     conditions.trace.append(
         f"{len(passed):,} of {len(subsets):,} sets of {k + 1} columns pass the test of rank {k}."
@@ -111,13 +109,16 @@ def _with_stragglers(
     """Take back columns that failed only as narrowly as one of so many columns will by chance."""
     clusters = list(clusters)
     correlated = conditions.correlated()
-    for column in _leftovers(related, clusters):
+
+    def membership_p(column: int, cluster: Cluster) -> float:
+        subsets = np.array([(*part, column) for part in combinations(cluster.members, k)])
+        return float(np.quantile(conditions.subset_p(subsets, related, k), 0.5, method="lower"))
+
+    for column in _leftovers(related, clusters) if len(related) > 2 * k + 1 else ():
         options = [
-            (conditions.subset_p(np.array([[*cluster.members, column]]), related, k)[0], i)
+            (membership_p(column, cluster), i)
             for i, cluster in enumerate(clusters)
-            if cluster.latents == k
-            and len(cluster.members) + 1 + k < len(related)
-            and correlated[column, cluster.members].any()
+            if cluster.latents == k and correlated[column, cluster.members].any()
         ]
         p, i = max(options, default=(0.0, 0))
         if p * len(related) >= conditions.alpha:
@@ -134,17 +135,28 @@ def _with_false_pair_absorbed(
     pairs = [cluster for cluster in clusters if len(cluster.members) == 2]
     if len(related) < 6 or len(leftovers) < 2 or not pairs:
         return clusters
-    doubts = conditions.subset_p(np.array([pair.members for pair in pairs]), related, 1)
-    for pair in (pairs[i] for i in np.argsort(doubts, kind="stable")):
+    options = []
+    for pair in pairs:
         fours = [(*pair.members, *two) for two in combinations(leftovers, 2)]
         triples = np.array([triple for four in fours for triple in combinations(four, 3)])
-        worst = conditions.subset_p(triples, related, 2).reshape(-1, 4)
-        # Triples that hold the whole pair pass by construction, so the others decide.
-        best = int(np.argmax(worst.min(axis=1)))
-        if worst[best].min() >= conditions.alpha:
-            others = [cluster for cluster in clusters if cluster != pair]
-            return [*others, Cluster(tuple(sorted(fours[best])), 2)]
-    return clusters
+        worst = conditions.subset_p(triples, related, 2).reshape(-1, 4).min(axis=1)
+        if worst.max() >= conditions.alpha:
+            options.append((pair, fours[int(np.argmax(worst))]))
+    if not options:
+        return clusters
+    # Ranks often let the leftovers absorb a true pair as well. Independence tells which is false.
+    pair, four = max(
+        options,
+        key=lambda option: min(
+            _gin_p(conditions, triple, related) for triple in combinations(option[1], 3)
+        ),
+    )
+    return [*(cluster for cluster in clusters if cluster != pair), Cluster(tuple(sorted(four)), 2)]
+
+
+def _gin_p(conditions: Conditions, subset: Sequence[int], related: list[int]) -> float:
+    rest = (column for column in related if column not in subset)
+    return conditions.gin_p(conditions.columns(subset), conditions.columns(rest))
 
 
 def without_lone_pairs(conditions: Conditions, clusters: list[Cluster]) -> list[Cluster]:

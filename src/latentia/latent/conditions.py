@@ -16,6 +16,9 @@ from latentia.graph.graph import Graph
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
 
+# No decision rests on how far a p-value lies below this share of alpha.
+NEGLIGIBLE = 0.01
+
 
 class Conditions(ABC):
     """Answers by p-values. `trace` gathers the steps of a search."""
@@ -39,11 +42,11 @@ class Conditions(ABC):
         """
 
     def combined(self, p_values: Iterable[float], count: int) -> float:
-        """One p-value for `count` tests, by Bonferroni. It stops at the first that rejects."""
+        """One p-value for `count` tests, by Bonferroni. It stops once it is negligible."""
         least = 1.0
         for p in p_values:
             least = min(least, p)
-            if least * count < self.alpha:
+            if least * count < self.alpha * NEGLIGIBLE:
                 break
         return least * count
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations, product
 
+from latentia.graph.graph import Graph
 from latentia.latent.linear import Pair
 
 
@@ -26,6 +27,11 @@ class Draft:
     # The latents and columns that an indicator has to do with, besides its own latent.
     impure: dict[int, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+
+    def dag(self) -> Graph:
+        """Each node is named by its number, which is also its position."""
+        nodes = range(self.measured + len(self.hidden))
+        return Graph(((a, "-->", b) for a, b in self.edges), nodes=nodes, kind="dag")
 
     def add_hidden(self) -> int:
         self.hidden.append(self.measured + len(self.hidden))

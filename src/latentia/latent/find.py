@@ -5,19 +5,13 @@ from typing import Any
 
 from latentia.data.intake import as_data
 from latentia.data.source import Types, choose_columns
-from latentia.evidence.choice import check_test, choose_test
+from latentia.evidence.choice import check_test
 from latentia.evidence.function import TestFunction
 from latentia.evidence.oracle import Oracle
-from latentia.evidence.sample import Sample, prepare
 from latentia.latent import gin, sampled
-from latentia.latent.assembly import Assembly
-from latentia.latent.conditions import ExactConditions
-from latentia.latent.indicators import Indicators, check_width, read_indicators
-from latentia.latent.linear import fit_linear
 from latentia.latent.measurement import GivenClusters
-from latentia.latent.polytree import NoPolytree
-from latentia.latent.polytree_choice import MAX_POLYTREE_COLUMNS, find_polytree
 from latentia.latent.result import HiddenCauses
+from latentia.latent.runs import Source, run_gin, run_polytree
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.names import Names
@@ -37,14 +31,6 @@ _ASSUMPTIONS = {
         "and the rows were not selected on any variable.",
     ),
 }
-_LOWER_BOUND = (
-    "The number of hidden variables is a lower bound: this is the polytree with the fewest that "
-    "has these independences. One with a single child, for example, leaves no trace in them."
-)
-_GAPS = (
-    "Some cells are missing. Correlations come from all rows by EM, and tests count them as "
-    "{:,} rows. This assumes that cells are missing by chance."
-)
 
 
 def find_latents(
@@ -84,6 +70,7 @@ def find_latents(
     check_choice("method", method, _ASSUMPTIONS)
     check_share("alpha", alpha)
     check_count("seed", seed)
+    plan = None
     if method == "polytree":
         check_test(test)
         _refuse_unused(
@@ -95,57 +82,51 @@ def find_latents(
             combine=combine is not None,
         )
     else:
-        plan = _plan(method, clusters, factors, max_latents, procedure, seed)
-        test = "hsic" if test == "auto" else test
-        combine = combine or ("fisher" if plan.classic else "bonferroni")
-        check_choice("test", test, sampled.TESTS)
-        check_choice("combine", combine, sampled.COMBINATIONS)
-    if isinstance(data, Oracle):
-        oracle = _narrowed(data, columns, exclude)
-        exact = _exact_polytree(oracle, alpha) if method == "polytree" else None
-        found = exact or _exact_clusters(oracle, alpha, plan)
-    else:
-        source = as_data(data, columns=columns, exclude=exclude, types=types)
-        index = _row_labels(data, source.rows)
-        if method == "polytree":
-            check_width(len(source.names), MAX_POLYTREE_COLUMNS)
-            found = _polytree(prepare(source, test=test), alpha, test, seed, index)
-        else:
-            conditions = sampled.SampledConditions(
-                read_indicators(source), alpha, str(test), str(combine)
-            )
-            found = _clusters(conditions, plan, index)
-        found = replace(found, rows=source.rows, notes=(*found.notes, *source.notes))
-    return replace(
-        found, assumptions=_ASSUMPTIONS[method], trace=found.trace if verbose else (), call=call
+        plan = _plan(method, alpha, test, clusters, factors, max_latents, procedure, combine, seed)
+    source = _read(data, columns, exclude, types)
+    labels = _row_labels(data, source)
+    found = (
+        run_gin(source, plan, labels) if plan else run_polytree(source, alpha, test, seed, labels)
     )
+    if not isinstance(source, Oracle):
+        found = replace(found, rows=source.rows, notes=(*found.notes, *source.notes))
+    trace = found.trace if verbose else ()
+    return replace(found, assumptions=_ASSUMPTIONS[method], trace=trace, call=call)
 
 
 def _plan(
     method: str,
+    alpha: float,
+    test: str | TestFunction,
     clusters: str | GivenClusters,
     factors: int | None,
     max_latents: int | None,
     procedure: str,
+    combine: str | None,
     seed: int,
 ) -> gin.Plan:
     check_choice("procedure", procedure, gin.PROCEDURES)
+    classic = procedure == "classic"
+    _refuse_unused(f'method="{method}" when it is a function', test=callable(test))
+    check_choice("test", test := "hsic" if test == "auto" else str(test), sampled.TESTS)
+    combine = combine or ("fisher" if classic else "bonferroni")
+    check_choice("combine", combine, sampled.COMBINATIONS)
     if named := isinstance(clusters, str):
         check_choice("clusters", clusters, gin.CLUSTERINGS)
     if factors is not None:
         check_count("factors", factors, least=1)
         _refuse_unused("these clusters", factors=not named or clusters == "strict")
         clusters = "factors"
-    if max_latents is not None:
-        check_count("max_latents", max_latents, least=1)
-    if hierarchy := method == "hierarchy":
+    if max_latents is None:
+        max_latents = 1 if method == "hierarchy" else 2
+    check_count("max_latents", max_latents, least=1)
+    if method == "hierarchy":
         _refuse_unused(
             'method="hierarchy", which allows one latent parent a cluster',
-            max_latents=max_latents not in (None, 1),
-            procedure=procedure == "classic",
+            max_latents=max_latents > 1,
+            procedure=classic,
         )
-    most = max_latents or (1 if hierarchy else 2)
-    return gin.Plan(method, procedure == "classic", clusters, factors, most, seed)
+    return gin.Plan(method, alpha, test, combine, classic, clusters, factors, max_latents, seed)
 
 
 def _refuse_unused(setting: str, **given: bool) -> None:
@@ -153,77 +134,16 @@ def _refuse_unused(setting: str, **given: bool) -> None:
         raise InputError(f"The option {option} does not go with {setting}. Leave it out.")
 
 
-def _narrowed(oracle: Oracle, columns: Names | None, exclude: Names | None) -> Oracle:
-    kept, _ = choose_columns(oracle.names, columns, exclude, {})
-    return Oracle(oracle.graph, hidden=set(oracle.names) - {oracle.names[i] for i in kept})
+def _read(data: Any, columns: Names | None, exclude: Names | None, types: Types) -> Source:
+    if not isinstance(data, Oracle):
+        return as_data(data, columns=columns, exclude=exclude, types=types)
+    kept, _ = choose_columns(data.names, columns, exclude, {})
+    return Oracle(data.graph, hidden=set(data.names) - {data.names[i] for i in kept})
 
 
-def _row_labels(data: Any, rows: int) -> Any:
+def _row_labels(data: Any, source: Source) -> Any:
     """A pandas frame's index, so that scores join back onto it."""
-    return data.index if hasattr(data, "iloc") and len(data) == rows else None
-
-
-def _exact_clusters(oracle: Oracle, alpha: float, plan: gin.Plan) -> HiddenCauses:
-    check_width(len(oracle.names))
-    conditions = ExactConditions(oracle, alpha)
-    draft = gin.search(conditions, plan, {})
-    found = Assembly(draft, oracle.names, oracle.graph.measured, ()).structure(plan.method)
-    return replace(found, trace=tuple(conditions.trace))
-
-
-def _clusters(conditions: sampled.SampledConditions, plan: gin.Plan, index: Any) -> HiddenCauses:
-    indicators = conditions.indicators
-    sample = indicators.sample
-    draft = gin.search(conditions, plan, sample.left_out)
-    if sample.has_gaps:
-        draft.notes.append(_GAPS.format(indicators.rows))
-    assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)
-    found = assembly.structure(plan.method)
-    if draft.hidden:
-        model = fit_linear(indicators.correlation, indicators.rows, draft.edges, draft.markers)
-        found = assembly.with_numbers(found, model, indicators.values, index)
-    return replace(
-        found, types=sample.types, left_out=sample.left_out, trace=tuple(conditions.trace)
+    same_rows = (
+        hasattr(data, "iloc") and not isinstance(source, Oracle) and len(data) == source.rows
     )
-
-
-def _exact_polytree(oracle: Oracle, alpha: float) -> HiddenCauses:
-    check_width(len(oracle.names), MAX_POLYTREE_COLUMNS)
-    trace: list[str] = []
-    try:
-        draft, _ = find_polytree(oracle, alpha, trace)
-    except NoPolytree as refusal:
-        return HiddenCauses(None, "polytree", str(refusal), trace=tuple(trace))
-    found = Assembly(draft, oracle.names, oracle.graph.measured, ()).structure("polytree")
-    return replace(found, notes=(_LOWER_BOUND,), trace=tuple(trace))
-
-
-def _polytree(
-    sample: Sample, alpha: float, choice: str | TestFunction, seed: int, index: Any
-) -> HiddenCauses:
-    test = choose_test(sample, choice, seed)
-    indicators = Indicators(sample)
-    is_linear = test.name in ("fisher_z", "rank") and indicators.enough_rows
-    trace: list[str] = []
-    try:
-        strength = sample.moments.associations()
-        draft, model = find_polytree(
-            test, alpha, trace, strength, indicators if is_linear else None
-        )
-    except NoPolytree as refusal:
-        found = HiddenCauses(None, "polytree", str(refusal), notes=(_FAR_RELATIVES,))
-    else:
-        assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)
-        found = replace(assembly.structure("polytree"), notes=(_LOWER_BOUND,))
-        if model:
-            found = assembly.with_numbers(found, model, indicators.values, index)
-    notes = (*found.notes, f"Independence was judged by the {test.name} test.", *test.notes)
-    return replace(
-        found, types=sample.types, left_out=sample.left_out, notes=notes, trace=tuple(trace)
-    )
-
-
-_FAR_RELATIVES = (
-    "Too few rows can also cause this, as distant relatives then look independent. lt.discover "
-    "allows graphs with loops."
-)
+    return data.index if same_rows else None

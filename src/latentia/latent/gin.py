@@ -1,6 +1,6 @@
 """From indicators to latents and the edges among them: the methods "gin" and "hierarchy"."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from latentia.latent import checks
@@ -28,6 +28,9 @@ PROCEDURES = ("recommended", "classic")
 @dataclass(frozen=True)
 class Plan:
     method: str
+    alpha: float
+    test: str
+    combine: str
     classic: bool
     clusters: str | GivenClusters
     factors: int | None
@@ -65,7 +68,7 @@ def search(conditions: Conditions, plan: Plan, left_out: Mapping[str, str]) -> D
         classic_order(conditions, draft, dict(zip(draft.hidden, measurement.clusters, strict=True)))
     else:
         order_latents(conditions, draft, proxies)
-    _add_notes(conditions, draft, plan, proxies)
+    _add_notes(conditions, draft, plan, len(proxies))
     return draft
 
 
@@ -85,15 +88,13 @@ def _measure(
     return Measurement(conditions, strict_clusters(conditions, plan.max_latents, notes), "strict")
 
 
-def _add_notes(
-    conditions: Conditions, draft: Draft, plan: Plan, clusters: Collection[object]
-) -> None:
+def _add_notes(conditions: Conditions, draft: Draft, plan: Plan, clusters: int) -> None:
     if draft.blocks:
         draft.notes.append(
             "Latents that share their indicators are known only up to a mixing. Their numbers "
             "take each to be the part that one indicator has in common with the others."
         )
-    if len(clusters) < 2:
+    if clusters < 2:
         return
     if conditions.obstacle:
         draft.notes.append(f"No causal order was sought: {conditions.obstacle}.")

@@ -13,7 +13,7 @@ from latentia.evidence.batch import Floats
 from latentia.latent.conditions import Conditions
 from latentia.latent.draft import Draft
 from latentia.latent.ordering import components, order_latents
-from latentia.latent.proxies import Proxy, common_part, ys, zs
+from latentia.latent.proxies import Proxy, common_part, own_part, ys, zs
 from latentia.runtime.progress import Task
 
 _RESTATES = (
@@ -94,7 +94,7 @@ class _Search:
                 self._draw(nodes, a, b.whole)
                 self._draw(nodes, b, a.whole)
                 whole = common_part(self.conditions, np.hstack([a.whole, b.whole]))
-                parent = Proxy(nodes, a.whole, b.whole, whole, f"the parent of {a.label}")
+                parent = Proxy(nodes, a.whole, b.whole, whole, f"the parent of ({a.label})")
                 self.conditions.trace.append(
                     f"New parent of {a.label} and {b.label}: p = {min(p, 1):.3g}."
                 )
@@ -104,15 +104,21 @@ class _Search:
 
     def _have_edge(self, a: Proxy, b: Proxy) -> bool:
         """With an edge a --> b, some GIN condition holds for a's stand-in and fails for b's."""
-        if a.is_measured and b.is_measured:
+        if self.conditions.obstacle or (a.is_measured and b.is_measured):
             return False
+        for parent, child in ((a, b), (b, a)):
+            if not parent.is_measured and self._screens_p(parent, child, []) >= self.alpha:
+                return True
         pairs = [
             (u, w)
             for u, w in combinations_with_replacement(self._without(a, b), 2)
             if u is not w or not u.is_measured
         ]
         for u, w in pairs:
-            low, high = sorted(self.conditions.gin_p(ys([a, b, u]), zs([c, w])) for c in (a, b))
+            low, high = sorted(
+                self.conditions.gin_p(ys([a, b, u]), zs([c, w]), own_part(self.conditions, c, [w]))
+                for c in (a, b)
+            )
             if high >= self.alpha > low * 2 * len(pairs):
                 return True
         return False
@@ -131,15 +137,18 @@ class _Search:
         return True
 
     def _groups_below(self, top: Proxy) -> list[list[Proxy]]:
-        def tied(a: Proxy, b: Proxy) -> bool:
-            return self._screens_p(top, a, [b]) < self.alpha
+        def is_screened(child: Proxy, others: Sequence[Proxy]) -> bool:
+            return self._screens_p(top, child, others) >= self.alpha
 
-        groups = components(self._without(top), lambda a, b: tied(a, b) or tied(b, a))
-        # A single group is all that is left, and ordering it with `top` assumes less.
+        below = [proxy for proxy in self._without(top) if is_screened(proxy, [])]
         return [
             group
-            for group in groups
-            if len(groups) > 1 and len(group) > 1 and not any(m.is_measured for m in group)
+            for group in components(below, lambda a, b: not is_screened(a, [b]))
+            if len(group) > 1
+            and not any(member.is_measured for member in group)
+            # If the group is all that is left, ordering it together with `top` assumes less.
+            and (others := self._without(top, *group))
+            and all(is_screened(member, others) for member in group)
         ]
 
     def _drop_column(self) -> bool:

@@ -1,12 +1,14 @@
 """The causal order of latents, by peeling roots (Xie et al. 2020), and the pruning of its edges."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
-from latentia.latent.conditions import Conditions
+from latentia.latent.conditions import NEGLIGIBLE, Conditions
 from latentia.latent.draft import Draft
-from latentia.latent.proxies import Proxy, projection, ys, zs
+from latentia.latent.proxies import Proxy, own_part, ys, zs
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
 
@@ -18,15 +20,16 @@ def order_latents(
     done, remaining = list(earlier), list(latents)
     with Task("Ordering the latents", len(latents)) as task:
         while remaining:
-            for group in _next_groups(conditions, draft, done, remaining):
+            groups = _next_groups(conditions, draft, done, remaining)
+            for group in groups:
                 nodes = [node for proxy in group for node in proxy.nodes]
                 # Members share their parents, as which of them a parent acts on is not known.
                 parents = {p for member in group for p in _parents(conditions, member, done)}
                 draft.join(sorted(node for parent in parents for node in parent.nodes), nodes)
                 draft.join_all(nodes)
-                done += group
-                remaining = [proxy for proxy in remaining if proxy not in group]
                 task.advance(len(group))
+            done += chain(*groups)
+            remaining = [proxy for proxy in remaining if proxy not in done]
 
 
 def _next_groups(
@@ -45,7 +48,9 @@ def _next_groups(
     scores = {root: _root_p(conditions, root, remaining, done) for root in remaining}
     for root, score in scores.items():
         conditions.trace.append(f"Is {root.label} the next root? p = {min(score, 1):.3g}.")
-    roots = [root for root in remaining if scores[root] >= conditions.alpha]
+    # One chance rejection would end the whole order, so alpha is shared among its steps.
+    level = conditions.alpha * max(1 / (len(done) + len(remaining)), NEGLIGIBLE)
+    roots = [root for root in remaining if scores[root] >= level]
     if not roots:
         draft.notes.append(
             f"None of these passes as the first cause of the others: "
@@ -54,26 +59,42 @@ def _next_groups(
         )
         return components(remaining, related)
 
-    def interchangeable(a: Proxy, b: Proxy) -> bool:
-        return (
-            _edge_p(conditions, a, b, done) < conditions.alpha
-            and _root_p(conditions, b, [a], done) >= conditions.alpha
-        )
-
     roots.sort(key=lambda root: -round(scores[root], 6))
-    group = _component(roots, interchangeable)
+    group = _component(roots, lambda a, b: _could_precede(conditions, b, a, done))
     if len(group) > 1:
+        _widen(conditions, group, remaining, done)
         conditions.trace.append(f"Either order passes for {listed(p.label for p in group)}.")
     return [group]
+
+
+def _could_precede(conditions: Conditions, a: Proxy, b: Proxy, held: list[Proxy]) -> bool:
+    """Whether the two have an edge that the data allow to point from `a` to `b`."""
+    exchanged = replace(a, y=a.z, z=a.y)
+    return (
+        _edge_p(conditions, b, a, held) < conditions.alpha
+        and _root_p(conditions, a, [b], held) >= conditions.alpha
+        # The same question through other noises of measurement settles half of the ties.
+        and _root_p(conditions, exchanged, [b], held) >= conditions.alpha / 2
+    )
+
+
+def _widen(
+    conditions: Conditions, group: list[Proxy], remaining: list[Proxy], done: list[Proxy]
+) -> None:
+    """Some member of the group is no true root, so a latent outside it may be that one's cause."""
+    for other in remaining:
+        if other not in group and any(
+            _could_precede(conditions, other, member, done + [m for m in group if m is not member])
+            for member in group
+        ):
+            group.append(other)
 
 
 def _root_p(conditions: Conditions, root: Proxy, others: list[Proxy], done: list[Proxy]) -> float:
     """Whether, apart from the latents that are done, none of `others` is a cause of `root` or
     shares one with it."""
     y, z = ys([*done, root]), zs([*done, root])
-    # A dependence shows in the root's own noise, which its ancestors drown. Taking them out
-    # raised the power at the end of a chain of five from 0.4 to 0.95.
-    own = root.z - projection(conditions, root.z, zs(done)) if done else root.z
+    own = own_part(conditions, root, done)
     rivals = [blend[:, None] for other in others if other is not root for blend in other.whole.T]
     # The closest rival rejects a false root soonest.
     rivals.sort(key=lambda blend: -np.abs(own.T @ conditions.correlation @ blend).max())

@@ -11,11 +11,13 @@ from latentia.evidence import hsic
 from latentia.evidence.batch import Floats
 from latentia.latent.conditions import Conditions, bartlett_p, whitened
 from latentia.latent.indicators import Indicators
+from latentia.latent.noise import Noise, Target
 from latentia.runtime.wording import listed
 
 MIN_ROWS_FOR_DIRECTIONS = 200
 # Keeps one extreme p-value from deciding Fisher's sum alone, as in Tetrad.
 _LEAST_P = 1e-5
+_TARGETS_KEPT = 3
 
 
 def _kci(x: Floats, y: Floats) -> float:
@@ -24,11 +26,11 @@ def _kci(x: Floats, y: Floats) -> float:
     return marginal_kci(x, y)
 
 
-TESTS: dict[str, Callable[[Floats, Floats], float]] = {
-    "hsic": hsic.feature_hsic,
+_GRAM_TESTS: dict[str, Callable[[Floats, Floats], float]] = {
     "exact_hsic": hsic.exact_hsic,
     "kci": _kci,
 }
+TESTS = ("hsic", *_GRAM_TESTS)
 COMBINATIONS = ("bonferroni", "fisher")
 
 
@@ -37,14 +39,15 @@ class SampledConditions(Conditions):
 
     def __init__(self, indicators: Indicators, alpha: float, test: str, combine: str) -> None:
         super().__init__(indicators.names, indicators.correlation, alpha)
-        self.indicators, self._test, self._combine = indicators, TESTS[test], combine
+        self.indicators, self._test, self._combine = indicators, test, combine
         self.used = list(range(len(self.names)))
         self._veto: str | None = None
+        self._targets: dict[bytes, Target] = {}
 
     def on(self, used: Iterable[int], veto: str | None = None) -> "SampledConditions":
         """For questions about these columns only. A `veto` is a known obstacle to directions."""
         narrowed = copy(self)
-        narrowed.used, narrowed._veto = sorted(used), veto
+        narrowed.used, narrowed._veto, narrowed._targets = sorted(used), veto, {}
         for cached in ("obstacle", "_values", "_row_covariance"):
             vars(narrowed).pop(cached, None)
         return narrowed
@@ -107,13 +110,28 @@ class SampledConditions(Conditions):
 
     def noise_p(self, y: Floats, z: Floats, against: Floats) -> float:
         """Whether the blend of `y` least correlated with `z` is independent of `against`."""
-        covariance = self._row_covariance
-        y = whitened(y, covariance)
-        # The full decomposition: a thin one lacks this vector when z is shorter than y.
-        weights = y @ np.linalg.svd(whitened(z, covariance).T @ covariance @ y)[2][-1]
-        noise = self._values @ weights
-        p_values = (self._test(noise, self._values @ blend) for blend in against.T)
+        values, covariance = self._values, self._row_covariance
+        y, z = whitened(y, covariance), whitened(z, covariance)
+        # The full decomposition: a thin one lacks the last vector when z is shorter than y.
+        left, strengths, right = np.linalg.svd(z.T @ covariance @ y)
+        noise = values @ (y @ right[-1])
+        if self._test == "hsic":
+            rank = min(len(right) - 1, len(strengths))
+            leaks = y @ right[:rank].T / strengths[:rank]
+            corrected = Noise(noise, leaks, z @ left[:, :rank])
+            p_values = (corrected.p_value(self._target(blend)) for blend in against.T)
+        else:
+            p_values = (_GRAM_TESTS[self._test](noise, values @ blend) for blend in against.T)
         return self.combined(p_values, against.shape[1])
+
+    def _target(self, blend: Floats) -> Target:
+        """A root is tested against one rival after another, so the last few are kept."""
+        key = blend.tobytes()
+        if key not in self._targets:
+            if len(self._targets) >= _TARGETS_KEPT:
+                del self._targets[next(iter(self._targets))]
+            self._targets[key] = Target.of(self._values, blend)
+        return self._targets[key]
 
 
 def fisher_p(p_values: Sequence[float]) -> float:

@@ -1,0 +1,169 @@
+"""Accuracy and speed of `find_latents`. Name parts to run only those:
+
+python -m benchmarks.latents [oracle] [gin] [samples] [questionnaires] [scale] [peer]
+"""
+
+import sys
+import tracemalloc
+import warnings
+from collections import Counter
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+import latentia as lt
+from benchmarks.harness import cpu_seconds, print_table, reference_data
+from tests.latent import cases
+
+SEEDS = range(50)
+
+
+def oracle():
+    def polytree(truth):
+        return lt.find_latents(lt.Oracle(truth), "polytree").graph
+
+    def exact_polytree(seed):
+        truth = cases.minimal_polytree(4 + seed % 37, seed)
+        return cases.same_up_to_hidden_names(polytree(truth), truth.to_cpdag())
+
+    def equivalent_polytree(seed):
+        found = polytree(truth := cases.arbitrary_polytree(seed))
+        return cases.is_minimal(found.member()) and cases.same_separations(found, truth)
+
+    def exact_hierarchy(seed):
+        truth = cases.random_hierarchy(seed, sibling_edges=seed % 2)
+        found = lt.find_latents(lt.Oracle(truth), "hierarchy")
+        return cases.same_up_to_hidden_names(found.graph, truth)
+
+    studies = [
+        ("minimal polytrees of 4-40 nodes: exact", exact_polytree, 1000),
+        ("polytrees with any hidden set: minimal and equivalent", equivalent_polytree, 500),
+        ("hierarchies, half with edges among siblings: exact", exact_hierarchy, 200),
+    ]
+    rows = ((name, sum(map(check, range(runs))), runs) for name, check, runs in studies)
+    print_table("With an oracle", ["graphs", "right", "of"], rows)
+
+
+def gin():
+    def cell(case, rows, noise):
+        truth = cases.GIN_CASES[case]
+        tally = Counter()
+        for seed in SEEDS:
+            try:
+                found = lt.find_latents(cases.draw(truth, rows, seed, noise))
+            except lt.InputError:  # Two indicators so alike that the audit takes them for copies.
+                tally["refused"] += 1
+                continue
+            tally["clusters"] += cases.has_clusters(found, truth)
+            tally["order"] += cases.has_order(found, truth)
+            tally["wrong"] += cases.has_clusters(found, truth) and _has_wrong_arrow(found, truth)
+        shares = "/".join(_percent(tally[key]) for key in ("clusters", "order", "wrong"))
+        return shares + (f" ({tally['refused']} refused)" if tally["refused"] else "")
+
+    designs = [(case, "peaked") for case in cases.GIN_CASES]
+    designs += [("C", noise) for noise in ("exponential", "uniform", "gaussian")]
+    print_table(
+        "GIN: % exact clusters / % exact clusters and order / % with a reversed arrow",
+        ["case", "noise", "500 rows", "2,000 rows", "10,000 rows"],
+        ((c, noise, *(cell(c, n, noise) for n in (500, 2000, 10_000))) for c, noise in designs),
+    )
+
+
+def _has_wrong_arrow(found, truth):
+    rank = {tuple(members): i for i, members in enumerate(cases.clusters_of(truth))}
+    place = {h: rank[tuple(sorted(members))] for h, members in found.latents.items()}
+    arrows = [(a, b) for a, glyph, b in found.graph.edges if glyph == "-->" and b in place]
+    return any(place[a] > place[b] for a, b in arrows)
+
+
+def samples():
+    def polytree(size, rows, seed):
+        truth = cases.minimal_polytree(size, seed)
+        found = lt.find_latents(cases.draw_polytree(truth, rows, seed), "polytree")
+        return found.graph, truth.to_cpdag()
+
+    def hierarchy(noise, rows, seed):
+        data = cases.draw(cases.TWO_LEVELS, rows, seed, noise)
+        return lt.find_latents(data, "hierarchy").graph, cases.TWO_LEVELS
+
+    def cell(run, setting, rows):
+        pairs = [run(setting, rows, seed) for seed in SEEDS]
+        exact = sum(cases.same_up_to_hidden_names(*pair) for pair in pairs)
+        refused = sum(found is None for found, _ in pairs)
+        return _percent(exact) + (f" ({_percent(refused)})" if refused else "")
+
+    designs = [(f"polytree of {size} nodes", polytree, size) for size in (8, 14)]
+    designs += [(f"two levels, {n} noise", hierarchy, n) for n in ("peaked", "exponential")]
+    print_table(
+        "Polytrees and hierarchies: % exact (% refused)",
+        ["truth", "500 rows", "2,000 rows", "10,000 rows"],
+        ((name, *(cell(run, s, n) for n in (500, 2000, 10_000))) for name, run, s in designs),
+    )
+
+
+def questionnaires():
+    if (folder := reference_data()) is None:
+        print("\nSet LATENTIA_REFERENCE_DATA for the questionnaires.")
+        return
+    abilities = pd.read_csv(folder / "tables/holzinger-swineford/HolzingerSwineford1939.csv")
+    traits = pd.read_csv(folder / "tables/big-five/bfi.csv")
+    tables = [
+        ("Holzinger-Swineford", abilities.filter(regex=r"^x\d$"), lambda x: (int(x[1]) - 1) // 3),
+        ("Big Five", traits.filter(regex=r"^[ACENO]\d$"), lambda item: item[0]),
+    ]
+
+    def row(name, data, scale):
+        found = lt.find_latents(data)
+        right = dict(Counter(map(scale, m)).most_common(1)[0] for m in found.latents.values())
+        items = f"{sum(right.values())} of {data.shape[1]}"
+        return name, len(found.latents), items, found.order or "none", found.fit.rmsea
+
+    header = ["table", "latents", "items placed rightly", "order claimed", "RMSEA"]
+    print_table("Questionnaires", header, (row(*table) for table in tables))
+
+
+def _chain(latents, rows):
+    names = "ABCDEFGHIJKLMNOPQRST"[:latents]
+    truth = cases.measured(" ".join(map(">".join, pairwise(names))), **dict.fromkeys(names, 3))
+    return truth, cases.draw(truth, rows, seed=0, weights=(0.5, 1.0))
+
+
+def scale():
+    def row(rows):
+        truth, data = _chain(20, rows)
+        seconds, found = cpu_seconds(lambda: lt.find_latents(data), repeats=1)
+        tracemalloc.start()
+        lt.find_latents(data)
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return f"{rows:,}", seconds, round(peak / 1e6), cases.has_order(found, truth)
+
+    header = ["rows", "CPU seconds", "peak MB", "exact clusters and order"]
+    print_table("GIN on 60 columns", header, map(row, (25_000, 100_000)))
+
+
+def peer():
+    import andrey
+
+    _, data = _chain(4, 2000)
+    ours, _ = cpu_seconds(lambda: lt.find_latents(data))
+    with warnings.catch_warnings(action="ignore"):
+        theirs, _ = cpu_seconds(lambda: andrey.gin(np.asarray(data)), repeats=1)
+    header = ["Latentia, CPU seconds", "andrey, CPU seconds", "ratio"]
+    print_table("GIN on 12 columns and 2,000 rows", header, [(ours, theirs, round(theirs / ours))])
+
+
+def _percent(count):
+    return f"{100 * count / len(SEEDS):.0f}"
+
+
+def main():
+    parts = {part.__name__: part for part in (oracle, gin, samples, questionnaires, scale, peer)}
+    with lt.progress(None):
+        for name in sys.argv[1:] or parts:
+            parts[name]()
+
+
+if __name__ == "__main__":
+    main()

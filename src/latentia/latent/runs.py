@@ -1,0 +1,86 @@
+"""Each method, from its source to a result that holds all but what the call itself adds."""
+
+from dataclasses import replace
+from typing import Any
+
+from latentia.data.covariance import Covariance
+from latentia.data.table import Table
+from latentia.evidence.choice import choose_test
+from latentia.evidence.function import TestFunction
+from latentia.evidence.oracle import Oracle
+from latentia.evidence.sample import prepare
+from latentia.latent import gin
+from latentia.latent.assembly import Assembly
+from latentia.latent.conditions import ExactConditions
+from latentia.latent.indicators import Indicators, check_width, read_indicators
+from latentia.latent.linear import fit_linear
+from latentia.latent.polytree import NoPolytree
+from latentia.latent.polytree_choice import MAX_POLYTREE_COLUMNS, find_polytree
+from latentia.latent.result import HiddenCauses
+from latentia.latent.sampled import SampledConditions
+
+Source = Oracle | Table | Covariance
+
+_LOWER_BOUND = (
+    "The number of hidden variables is a lower bound: this is the polytree with the fewest that "
+    "has these independences. One with a single child, for example, leaves no trace in them."
+)
+_FAR_RELATIVES = (
+    "Too few rows can also cause this, as distant relatives then look independent. lt.discover "
+    "allows graphs with loops."
+)
+_GAPS = (
+    "Some cells are missing. Correlations come from all rows by EM, and tests count them as "
+    "{:,} rows. This assumes that cells are missing by chance."
+)
+
+
+def run_gin(source: Source, plan: gin.Plan, row_labels: Any) -> HiddenCauses:
+    if isinstance(source, Oracle):
+        check_width(len(source.names))
+        exact = ExactConditions(source, plan.alpha)
+        assembly = Assembly(gin.search(exact, plan, {}), source.names, source.graph.measured, ())
+        return replace(assembly.structure(plan.method), trace=tuple(exact.trace))
+    indicators = read_indicators(source)
+    sample = indicators.sample
+    conditions = SampledConditions(indicators, plan.alpha, plan.test, plan.combine)
+    draft = gin.search(conditions, plan, sample.left_out)
+    if sample.has_gaps:
+        draft.notes.append(_GAPS.format(indicators.rows))
+    assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)
+    found = assembly.structure(plan.method)
+    if draft.hidden:
+        model = fit_linear(indicators.correlation, indicators.rows, draft.edges, draft.markers)
+        found = assembly.with_numbers(found, model, indicators.values, row_labels)
+    trace = tuple(conditions.trace)
+    return replace(found, types=sample.types, left_out=sample.left_out, trace=trace)
+
+
+def run_polytree(
+    source: Source, alpha: float, choice: str | TestFunction, seed: int, row_labels: Any
+) -> HiddenCauses:
+    check_width(len(source.names), MAX_POLYTREE_COLUMNS)
+    trace: list[str] = []
+    if isinstance(source, Oracle):
+        try:
+            draft, _ = find_polytree(source, alpha, trace)
+        except NoPolytree as refusal:
+            return HiddenCauses(None, "polytree", str(refusal), trace=tuple(trace))
+        found = Assembly(draft, source.names, source.graph.measured, ()).structure("polytree")
+        return replace(found, notes=(_LOWER_BOUND,), trace=tuple(trace))
+    sample = prepare(source, test=choice)
+    test, indicators = choose_test(sample, choice, seed), Indicators(sample)
+    linear = indicators if test.name in ("fisher_z", "rank") and indicators.enough_rows else None
+    try:
+        draft, model = find_polytree(test, alpha, trace, sample.moments.associations(), linear)
+    except NoPolytree as refusal:
+        found = HiddenCauses(None, "polytree", str(refusal), notes=(_FAR_RELATIVES,))
+    else:
+        assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)
+        found = replace(assembly.structure("polytree"), notes=(_LOWER_BOUND,))
+        if model:
+            found = assembly.with_numbers(found, model, indicators.values, row_labels)
+    notes = (*found.notes, f"Independence was judged by the {test.name} test.", *test.notes)
+    return replace(
+        found, types=sample.types, left_out=sample.left_out, notes=notes, trace=tuple(trace)
+    )

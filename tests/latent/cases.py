@@ -1,0 +1,163 @@
+"""Graphs with known hidden nodes, data from them, and the judging of results against them."""
+
+from itertools import combinations, count
+
+import networkx as nx
+import numpy as np
+
+import latentia as lt
+
+
+def dag(edges, nodes=()):
+    """Names that start with a capital are hidden."""
+    graph = lt.Graph([(a, "-->", b) for a, b in edges], nodes=nodes, kind="dag")
+    return graph.replace(hidden=[node for node in graph.nodes if node[0].isupper()])
+
+
+def drawn(text):
+    """`"H>a H>b"` as a DAG."""
+    return dag(edge.split(">") for edge in text.split())
+
+
+def measured(structure, **sizes):
+    """The DAG with this many indicators under each latent; `AB=4` gives A and B four in all."""
+    edges = [edge.split(">") for edge in structure.split()]
+    for latents, size in sizes.items():
+        edges += [(h, f"{latents.lower()}{i + 1}") for h in latents for i in range(size)]
+    return dag(edges)
+
+
+GIN_CASES = {
+    "A": measured("A>B", A=2, B=2),
+    "B": measured("A>B A>C B>C", AB=4, C=2),
+    "C": measured("A>B A>C B>C", A=3, B=3, C=3),
+    "D": measured("A>B A>C A>D B>C B>D C>D", AB=4, C=2, D=2),
+    "E": measured("A>B B>C C>D D>E", A=3, B=3, C=3, D=3, E=3),
+}
+TWO_LEVELS = measured("R>A R>B R>C", A=3, B=3, C=3)
+
+
+def draw(graph, rows, seed, noise="peaked", weights=(0.5, 2.0)):
+    """The design of Xie et al. (2020), with the columns shuffled."""
+    data = lt.simulate(graph, rows, noise=noise, weights=weights, seed=seed).data
+    return data[np.random.default_rng(seed).permutation(data.columns)]
+
+
+def clusters_of(graph):
+    """Each latent's measured children, in causal order; twice for a cluster with two parents."""
+    latents = [node for node in graph.member().topological_order() if node in graph.hidden]
+    return [sorted(set(graph.children(h)) - graph.hidden) for h in latents]
+
+
+def has_clusters(found, truth):
+    return sorted(clusters_of(found.graph)) == sorted(clusters_of(truth))
+
+
+def has_order(found, truth):
+    """The true clusters, each in a tier of its own, in the true order."""
+    tiers = [{tuple(sorted(found.latents[h])) for h in tier} for tier in found.order]
+    expected = [{members} for members in dict.fromkeys(map(tuple, clusters_of(truth)))]
+    return has_clusters(found, truth) and tiers == expected
+
+
+def same_up_to_hidden_names(a, b):
+    def labelled(graph):
+        result = nx.DiGraph()
+        result.add_nodes_from((n, {"name": n not in graph.hidden and n}) for n in graph.nodes)
+        for x, glyph, y in graph.edges:
+            result.add_edges_from([(x, y), (y, x)] if glyph == "---" else [(x, y)])
+        return result
+
+    return a is not None and nx.vf2pp_is_isomorphic(labelled(a), labelled(b), node_label="name")
+
+
+def random_polytree(size, rng):
+    tree = nx.from_prufer_sequence(rng.integers(size, size=size - 2).tolist())
+    edges = [(a, b) if rng.random() < 0.5 else (b, a) for a, b in tree.edges]
+    return dag((f"x{a}", f"x{b}") for a, b in edges)
+
+
+def is_minimal(tree):
+    """The degree conditions of Sepehr and Materassi."""
+
+    def holds(h):
+        parents, children = tree.parents(h), tree.children(h)
+        if not parents and len(children) == 2:
+            return all(len(tree.parents(child)) > 1 for child in children)
+        return len(children) >= 2 and not (len(parents) == 1 and parents[0] in tree.hidden)
+
+    return all(map(holds, tree.hidden))
+
+
+def minimal_polytree(size, seed):
+    rng = np.random.default_rng(seed)
+    tree = random_polytree(size, rng)
+    for node in rng.permutation(tree.nodes):
+        if is_minimal(more := tree.replace(hidden={*tree.hidden, node})):
+            tree = more
+    return tree
+
+
+def draw_polytree(tree, rows, seed):
+    """Gaussian data in which each node's multiple correlation with its parents is 0.6 to 0.9."""
+    rng = np.random.default_rng(seed)
+    weights, spread = {}, {}
+    for node in tree.topological_order():
+        parents = tree.parents(node)
+        spread[node] = (1 - rng.uniform(0.6, 0.9) ** 2) ** -0.5 if parents else 1.0
+        for parent in parents:
+            share = ((spread[node] ** 2 - 1) / len(parents)) ** 0.5
+            weights[parent, node] = rng.choice([-1, 1]) * share / spread[parent]
+    return lt.simulate(tree, rows, weights=weights, seed=seed).data
+
+
+def arbitrary_polytree(seed):
+    rng = np.random.default_rng(seed)
+    tree = random_polytree(size := int(rng.integers(5, 15)), rng)
+    return tree.replace(hidden=rng.permutation(tree.nodes)[rng.integers(3, min(size, 8)) :])
+
+
+def same_separations(a, b):
+    columns = sorted(a.measured)
+    for x, y in combinations(columns, 2):
+        others = [z for z in columns if z not in (x, y)]
+        sets = (given for size in range(len(others) + 1) for given in combinations(others, size))
+        if any(a.separated(x, y, given) != b.separated(x, y, given) for given in sets):
+            return False
+    return True
+
+
+def random_hierarchy(seed, sibling_edges):
+    """Each latent has two pure children and three neighbours; further children may be joined."""
+    rng = np.random.default_rng(seed)
+    edges, numbers = [], count()
+
+    def grow(depth):
+        node = f"H{next(numbers)}"
+        joined = sibling_edges and depth < 2 and rng.random() < 0.7 - 0.5 * depth
+        pure = int(rng.integers(2, 4)) + (depth == 0 and not joined)
+        children = [
+            grow(depth + 1) if rng.random() < 0.6 - 0.25 * depth else f"x{next(numbers)}"
+            for _ in range(pure)
+        ]
+        group = [grow(depth + 1) for _ in range(rng.integers(2, 4) if joined else 0)]
+        edges.extend((node, child) for child in children + group)
+        edges.extend(pair for pair in combinations(group, 2) if rng.random() < 0.7)
+        return node
+
+    grow(0)
+    return dag(edges)
+
+
+def questionnaire(rows, seed, factors=4, items=5, gaps=0.03):
+    """Five-point items with small loadings on every factor, some reverse-keyed, and with gaps."""
+    rng = np.random.default_rng(seed)
+    latents = "ABCDEFGH"[:factors]
+    weights = {("Z", h): 0.6 for h in latents}
+    for own in latents:
+        for item in (f"{own.lower()}{i + 1}" for i in range(items)):
+            weights |= {(h, item): rng.uniform(-0.15, 0.15) for h in latents}
+            weights[own, item] = rng.choice([-1, 1]) * rng.uniform(0.6, 1.1)
+    data = lt.simulate(dag(weights), rows, weights=weights, seed=seed).data
+    answers = (data / data.std() * 1.2 + rng.uniform(2.5, 3.8, data.shape[1])).round().clip(1, 5)
+    return answers.mask(rng.random(data.shape) < gaps)
