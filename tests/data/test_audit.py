@@ -96,8 +96,9 @@ def test_a_sum_is_named_with_exactly_its_parts_in_any_column_order(decimals):
 
 def test_the_way_on_from_several_relations_works():
     frame = base().eval("S = A + D").eval("T = B - E + 0.01 * C").eval("U = S + T")
-    assert "exclude=['S', 'T', 'U']" in refusal(frame)
-    assert audit(frame, exclude=["S", "T", "U"]) == ()
+    frame["V"] = 3 * frame["B"]
+    assert "exclude=['S', 'T', 'U', 'V']" in refusal(frame)
+    assert audit(frame, exclude=[*"STUV"]) == ()
 
 
 def test_a_category_fixed_by_another_is_named():

@@ -90,6 +90,7 @@ def test_an_untidy_text_file_streams_like_a_clean_one(saved):
     np.testing.assert_allclose(covariance.matrix, frame.cov(), atol=1e-12)
     assert covariance.rows == 4000
     assert "Most gaps" not in " ".join(covariance.notes)
+    assert stream_covariance(saved("".join([*lines, "Total,1,2,3,4\n"])), exclude="A").rows == 4000
     lines[3000] = "1,2,3,4,5,6\n"
     with pytest.raises(InputError, match="Line 3001 has 6 fields"):
         stream_covariance(saved("".join(lines)))

@@ -168,6 +168,11 @@ def test_whole_numbers_can_be_names(saved, names):
         assert_same(saved(text(frame.set_axis(names, axis=1))), frame.set_axis(names, axis=1))
 
 
+def test_a_row_that_equals_a_header_of_numbers_is_kept(saved):
+    frame = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (300, 3)))
+    assert_same(saved(text(frame)), frame)
+
+
 def test_a_file_of_numbers_alone_keeps_its_first_row(tmp_path):
     array, path = base(30).to_numpy(), tmp_path / "numbers.txt"
     np.savetxt(path, array)

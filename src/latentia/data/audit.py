@@ -33,13 +33,13 @@ def audit_columns(table: Table) -> None:
 def _check_each(table: Table) -> None:
     faults = {}
     filled = table.rows - table.missing
-    for j in np.flatnonzero(filled < MIN_ROWS):
+    for j in np.flatnonzero(filled < MIN_ROWS).tolist():
         faults[j] = (
             f"is filled in only {counted(filled[j], 'row')} of the {MIN_ROWS} needed"
             if filled[j]
             else "is blank in every row"
         )
-    for j in np.flatnonzero(~_varies(spread_rows(table.values))):
+    for j in np.flatnonzero(~_varies(spread_rows(table.values))).tolist():
         if j not in faults and not _varies(table.values[:, j]):
             faults[j] = "is constant"
     for j, levels in enumerate(table.levels):

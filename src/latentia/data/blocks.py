@@ -38,7 +38,7 @@ def open_blocks(path: PathLike, *, text_over: int = 0) -> Blocks | None:
     with reading(path):
         if Path(path).suffix.lower() in PARQUET:
             return ParquetBlocks(path)
-        if is_text(path) and text_bytes(path) > text_over and not _is_utf16(path):
+        if is_text(path) and text_bytes(path) > text_over and _has_plain_lines(path):
             return TextBlocks(path)
     return None
 
@@ -48,9 +48,12 @@ def text_bytes(path: PathLike) -> int:
     return Path(path).stat().st_size * (3 if Path(path).suffix.lower() == ".gz" else 1)
 
 
-def _is_utf16(path: PathLike) -> bool:
+def _has_plain_lines(path: PathLike) -> bool:
+    """False for UTF-16, which cannot be cut at line feeds, and for a covariance file."""
     with open_bytes(path) as file:
-        return file.read(2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+        first = file.readline(64).strip()
+    is_utf16 = first.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    return not (is_utf16 or first.isdigit() or first == b"/covariance")
 
 
 class ParquetBlocks:
@@ -90,7 +93,9 @@ class TextBlocks:
         while chunk is not None:
             following = next(chunks, None)
             count = chunk.count(b"\n") or chunk.count(b"\r")
-            cells = None if line == 1 else self._plain_numbers(chunk, at)
+            # The first block has the header, and the last may have totals.
+            inner = line > 1 and following is not None
+            cells = self._plain_numbers(chunk, at) if inner else None
             if cells is not None and len(cells) == count:
                 yield Source(names, cells, places=range(line, line + count), place_word="line")
             else:

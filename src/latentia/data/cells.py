@@ -18,6 +18,7 @@ from latentia.data.spelling import (
     TRUTH,
     AmbiguousNumber,
     is_date,
+    plain_numbers,
     read_numbers,
     tidy,
 )
@@ -37,6 +38,10 @@ def read_cells(
     name, series = source.names[position], source.cells.iloc[:, position]
     if series.dtype.kind in "mM":
         return _read_times(series, declared)
+    if pd.api.types.infer_dtype(series) == "string":
+        plain = np.array(plain_numbers(series.fillna("").tolist(), source.decimal) or [])
+        if not np.isnan(plain).all():
+            return plain
     cells = _Cells(source, name, series)
     if declared != "continuous" and cells.declared_levels:
         if declared is None and not series.cat.ordered:

@@ -115,9 +115,13 @@ def split_lines(text: str) -> list[str]:
     return lines
 
 
+def is_blank(line: str) -> bool:
+    return not line.strip(f'{_SEPARATORS}"\n')
+
+
 def sniff(lines: Sequence[str]) -> Delimited:
     """How a file is written, from its first lines, of which at least one is not blank."""
-    blank = next(i for i, line in enumerate(lines) if line.strip())
+    blank = next(i for i, line in enumerate(lines) if not is_blank(line))
     head = lines[: blank + max(20, min(HEAD_ROWS, 2**20 // max(map(len, lines[: blank + 20]))))]
     separator = _find_separator(head)
     records = list(_records(head, separator, 1))
@@ -147,7 +151,9 @@ def _find_separator(head: Sequence[str]) -> str:
     """The separator that cuts most lines into the same number of fields."""
     shares: dict[str, float] = {}
     for separator in _SEPARATORS:
-        lines = [line.strip(" \n") for line in head] if separator == " " else head
+        lines = head
+        if separator == " ":
+            lines = ["" if line.startswith("#") else line.strip(" \n") for line in head]
         try:
             records = _records(lines, separator, 0)
             widths = {at: len(cells) for at, cells in records if "".join(cells).strip()}

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.data.covariance import Covariance
-from latentia.data.delimited import sniff, split_lines
+from latentia.data.delimited import is_blank, sniff, split_lines
 from latentia.data.layout import HEAD_ROWS, find_layout, holds_data
 from latentia.data.source import Source, from_memory
 from latentia.data.triangle import read_triangle
@@ -110,26 +110,32 @@ def text_lines(content: bytes, path: PathLike) -> list[str]:
     if content.startswith((b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"<stata_dta>")):
         raise InputError(f"{path} is not a text file. Give it the suffix of its kind, as in .xlsx.")
     lines = split_lines(decode(content, path))
-    if not any(line.strip(' \t\n,;|"') for line in lines):
+    if all(map(is_blank, lines)):
         raise _empty(path)
     return lines
 
 
 def _read_text(path: PathLike) -> Source | Covariance:
-    with open_bytes(path) as file:
-        too_large = Path(path).stat().st_size > MAX_TEXT_BYTES
-        content = b"" if too_large else file.read(MAX_TEXT_BYTES + 1)
-    if too_large or len(content) > MAX_TEXT_BYTES:
-        raise LimitError(
-            f"{path} holds over {MAX_TEXT_BYTES // 2**20:,} MB of text, too much to load. Save it "
-            "as Parquet, or pass a frame with the columns that you need."
-        )
-    lines = text_lines(content, path)
-    del content
+    lines = text_lines(_read_bytes(path), path)
     if covariance := read_triangle(lines):
         return covariance
     written = sniff(lines)
     return written.read(lines[written.layout.start :], written.layout.start + 1)
+
+
+def _read_bytes(path: PathLike) -> bytes:
+    pieces, size, stored = [], 0, Path(path).stat().st_size
+    with open_bytes(path) as file:
+        # Piece by piece, since a gzipped file does not tell its size.
+        while piece := file.read(2**22):
+            pieces.append(piece)
+            size += len(piece)
+            if max(size, stored) > MAX_TEXT_BYTES:
+                raise LimitError(
+                    f"{path} holds over {MAX_TEXT_BYTES // 2**20:,} MB of text, too much to load. "
+                    "Save it as Parquet, or pass a frame with the columns that you need."
+                )
+    return b"".join(pieces)
 
 
 def _read_parquet(path: PathLike, needed: Sequence[str]) -> Source:

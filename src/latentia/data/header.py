@@ -21,7 +21,7 @@ def find_header(rows: Sequence[Row], places: Sequence[int]) -> int | None:
         remark = rows[i][0].endswith(":") or rows[i][0].startswith(("#", "//"))
         # A title stands apart from a later row that is like nothing below it.
         set_apart = i + 1 < first < len(rows) and places[i + 1] > places[i] + 1
-        set_apart = set_apart and starts_with_heading(rows[first - 1 :])
+        set_apart = set_apart and _starts_with_heading(rows[first - 1 :])
         # The first cell does not count, since it is empty over row labels.
         return sum(map(bool, rows[i][1:width])), not (remark or set_apart)
 
@@ -45,7 +45,15 @@ def data_rows(rows: Sequence[Row]) -> list[bool]:
     return verdicts
 
 
-def starts_with_heading(body: Sequence[Row]) -> bool:
+def has_second_header(rows: Sequence[Row], places: Sequence[int]) -> bool:
+    """Whether the row after the header, which is `rows[0]`, could as well be a heading."""
+    if _starts_with_heading(rows[1:]):
+        return True
+    set_apart = len(rows) > 2 and places[1] > places[0] + 1 and places[2] == places[1] + 1
+    return set_apart and all(rows[1]) and not any(map(is_value, rows[1])) and not data_rows(rows)[1]
+
+
+def _starts_with_heading(body: Sequence[Row]) -> bool:
     """Whether the first row below a header holds units or more names, unlike all rows after it."""
     if len(body) < 10:
         return False

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from latentia.data.header import data_rows, find_header, starts_with_heading
+from latentia.data.header import data_rows, find_header, has_second_header
 from latentia.data.source import ROW_LABELS, are_row_labels, refuse_matrix
 from latentia.data.spelling import is_value, tidy
 from latentia.runtime.errors import InputError
@@ -26,8 +26,9 @@ class Layout:
     names: tuple[str, ...]
     # For each name, its place among the cells of a row.
     positions: tuple[int, ...]
-    # The cells of the header as they stand in the file, and the number of its last line.
+    # The header as it may stand again in joined files; empty if a row of data could equal it.
     header: Sequence[Any]
+    # The number of the header's last line.
     start: int
     left_out: dict[str, str]
     notes: tuple[str, ...]
@@ -78,10 +79,10 @@ def find_layout(head: Sequence[Record], place_word: str) -> Layout:
     if at is None:
         return _without_header(records, place_word)
     start, header = records[at]
-    if starts_with_heading(rows[at + 1 :]):
+    if has_second_header(rows[at:], [place for place, _ in records[at:]]):
         raise InputError(
             f"{place_word.capitalize()}s {start} and {records[at + 1][0]} both look like headings. "
-            "Keep one row of names above the data, and delete the row of units or groups."
+            "Keep one row of names, right above the data, and delete a title or a row of units."
         )
     body = [cells for _, cells in records[at + 1 :]]
     labels = [row[0] for row in rows[at + 1 :]]
@@ -94,6 +95,7 @@ def find_layout(head: Sequence[Record], place_word: str) -> Layout:
         elif name or any(_is_filled(row[j]) for row in body if j < len(row)):
             kept[j] = name or f"column {j + 1}"
     notes = [f"The header is {place_word} {start}; what stands above it is not read."] if at else []
+    header = () if all(map(is_value, _filled(names))) else header
     return Layout((*kept.values(),), (*kept,), header, start, left_out, (*notes,), place_word)
 
 
@@ -126,7 +128,7 @@ def _without_header(records: Sequence[Record], place_word: str) -> Layout:
     if not all(is_value(cell) for cell in _filled(_texts(first))):
         raise InputError(
             f"{place_word.capitalize()} {start} holds values, so the table has no header. Add a "
-            "first row with the name of each column."
+            "first row of names, which differ from the values below them."
         )
     width = min(len(first), max(_extent(cells) for _, cells in records))
     names = tuple(f"X{j + 1}" for j in range(width))

@@ -45,41 +45,50 @@ def audit_relations(
         return ()
     # Enough rows tell a column from its noisy copy; too few make copies by chance.
     near = min(NEAR_COPY, max(20 / rows, EXACT), (1e-3 / len(names) ** 2) ** (2 / (rows - 2)))
-    left = _left_unexplained(correlation) if len(correlation) + _SPARE_ROWS <= rows else None
+    left = _left_unexplained(correlation, rows)
     if left is not None and left.min() > near:
         return ()
     owner = np.repeat(np.arange(len(names)), np.diff(bounds))
     correlation = np.nan_to_num(correlation) if left is None else correlation
     suspects = np.unique(owner if left is None else owner[left <= near])
-    _refuse_copies(names, correlation, bounds, suspects, near)
+    # What is wrong with each variable to leave out. Naming all at once spares further tries.
+    faults = _copies(names, correlation, bounds, suspects, near)
+    if faults:
+        rest = np.flatnonzero(~np.isin(owner, [*faults]))
+        correlation, owner = correlation[np.ix_(rest, rest)], owner[rest]
+        left = _left_unexplained(correlation, rows)
     found = _short_relations(correlation, rows) if left is None else _relations(correlation, left)
-    notes, drop, said = [], [], []
+    notes = []
     for group in dict.fromkeys(tuple(np.unique(owner[columns])) for columns in found):
-        if len(group) < 2:
-            continue
         shown = listed((repr(names[v]) for v in group), most=30)
-        fixed = [v for v in group if _is_fixed(correlation, owner, v, group)]
-        if all_discrete or not fixed:
+        fixed = [v for v in group if not all_discrete and _is_fixed(correlation, owner, v, group)]
+        if spare := [v for v in fixed if v not in faults]:
+            faults[spare[-1]] = f"{shown} are in an exact linear relation"
+        elif not fixed and len(group) > 1:
             notes.append(
-                f"In these rows, levels of {shown} follow from one another. Tests that this "
-                "leaves nothing to vary in say nothing, so edges among them are less certain."
+                f"In these rows, some levels of {shown} follow from one another. A test that is "
+                "left with nothing to vary says nothing, so edges at these columns are less sure."
             )
-        elif spare := [names[v] for v in fixed if names[v] not in drop]:
-            drop.append(spare[-1])
-            said.append(shown)
-    if drop:
-        raise InputError(
-            f"Columns {'; also '.join(said[:8])} are in an exact linear relation, as a total and "
-            "its parts are, or 0/1 columns of which always one is 1. Each then hides the edges of "
-            f"the others. Leave out one column of each relation, as with {exclusion(drop)}."
-        )
+    if faults:
+        raise _refusal({names[v]: faults[v] for v in sorted(faults)})
     return tuple(notes)
 
 
-def _left_unexplained(correlation: Matrix) -> Matrix | None:
-    """Each column's variance given those before it; None if no rows can have this matrix."""
+def _refusal(faults: dict[str, str]) -> InputError:
+    said = [*faults.values()]
+    more = f"; and {len(said) - 12:,} more" if len(said) > 12 else ""
+    return InputError(
+        f"Some columns follow from others, which would hide true edges: {'; '.join(said[:12])}"
+        f"{more}. Leave out one column of each group, as with {exclusion([*faults])}."
+    )
+
+
+def _left_unexplained(correlation: Matrix, rows: float) -> Matrix | None:
+    """Each column's variance given those before it; None where these rows cannot tell."""
     from scipy.linalg.lapack import dpotrf
 
+    if len(correlation) + _SPARE_ROWS > rows:
+        return None
     work = np.array(correlation, np.float64, order="C")
     work.flat[:: len(work) + 1] += _RIDGE
     factor, failed = dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
@@ -87,35 +96,30 @@ def _left_unexplained(correlation: Matrix) -> Matrix | None:
     return None if failed or np.isnan(left).any() else left
 
 
-def _refuse_copies(
+def _copies(
     names: Sequence[str],
     correlation: Matrix,
     bounds: NDArray[np.intp],
     suspects: NDArray[np.intp],
     near: float,
-) -> None:
+) -> dict[int, str]:
+    """The variables that a single other one fixes, each with a phrase that says so."""
     sizes = np.diff(bounds)
     white = _whiten(correlation, bounds) if sizes.max() > 1 else correlation
     pairs = set()
-    for v in suspects:
+    for v in suspects.tolist():
         # Squared canonical correlations add up to the smaller size when one fixes the other.
         shared = (white[bounds[v] : bounds[v + 1]] ** 2).sum(axis=0)
         shared = shared if white is correlation else np.add.reduceat(shared, bounds[:-1])
-        for u in np.flatnonzero(shared > np.minimum(sizes, sizes[v]) - near):
+        for u in np.flatnonzero(shared > np.minimum(sizes, sizes[v]) - near).tolist():
             if u != v:
                 pairs.add(tuple(sorted((u, v), key=lambda w: (-sizes[w], w))))
-    spare = {names[copy]: (kept, copy) for kept, copy in sorted(pairs, reverse=True)}
-    said = [
-        f"{names[kept]!r} and {name!r} are duplicates, or nearly, up to units or labels"
-        if sizes[kept] == sizes[copy]
-        else f"{name!r} is fixed by {names[kept]!r}"
-        for name, (kept, copy) in spare.items()
-    ]
-    if said:
-        raise InputError(
-            f"Some columns say the same thing, so each would hide the other's edges: "
-            f"{'; '.join(said[:12])}. Leave out one of each pair, as with {exclusion(list(spare))}."
-        )
+    faults: dict[int, str] = {}
+    for kept, copy in sorted(pairs):
+        same = f"{names[kept]!r} and {names[copy]!r} are duplicates or nearly so"
+        fixed = f"{names[copy]!r} is fixed by {names[kept]!r}"
+        faults.setdefault(copy, same if sizes[kept] == sizes[copy] else fixed)
+    return faults
 
 
 def _whiten(correlation: Matrix, bounds: NDArray[np.intp]) -> Matrix:

@@ -4,12 +4,12 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 
 # Gaps among numbers. In a column of words these are levels like any other.
 GAP_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", ".", "*", "\\n"})
 # Gaps in any column of a file: no one names a level so.
 GAP_SIGNS = frozenset({"*", "#N/A", "<NA>", "\\N"})
+_USUAL_GAPS = dict.fromkeys(["", "NA", "*"], "nan")
 TRUTH = {"true": True, "false": False}
 
 _SPACES = " \u00a0\u202f\u2009'’"
@@ -64,15 +64,22 @@ class AmbiguousNumber(Exception):
     """The text in the argument, such as "1,234", can be read as two different numbers."""
 
 
+def plain_numbers(texts: Sequence[str], decimal: str | None) -> list[float] | None:
+    """The numbers in cells that are all undressed numbers or the usual gaps: the quick way."""
+    joined = "".join(texts)
+    if "_" in joined or any(mark in joined for mark in ".," if mark != decimal):
+        return None
+    try:
+        return [float(_USUAL_GAPS.get(text) or text.replace(",", ".")) for text in texts]
+    except ValueError:
+        return None
+
+
 def read_numbers(texts: Sequence[str], decimal: str | None) -> list[float | None]:
     """The numbers in the distinct cells of one column; None for a cell unlike the others.
 
     `decimal` is the mark that the rest of the file uses, if it tells.
     """
-    joined = "".join(texts)
-    if "_" not in joined and not any(m in joined for m in ".," if m != decimal):
-        with suppress(ValueError):
-            return [float(text.replace(",", ".")) for text in texts]
     texts = [text.strip() for text in texts]
     # One odd cell does not overrule the file, but most of a column does.
     decimal = decimal_mark(texts[:2000], least=len(texts[:2000]) / 2 if decimal else 0) or decimal
