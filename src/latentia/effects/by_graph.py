@@ -21,6 +21,7 @@ from latentia.effects.finding import (
     options_of,
     supported_by,
 )
+from latentia.effects.least_squares import related_by_a_curve
 from latentia.effects.probe import QUIET, SILENT, best_witness, threshold
 from latentia.effects.searching import Searched
 from latentia.graph.adjustment import Adjustment
@@ -50,8 +51,6 @@ def claim_of(graph: Graph, x: str, y: str) -> Claim:
 def by_graph(searched: Searched, x: str, y: str) -> Finding:
     tested = _Proposal(searched, searched.graph, x, y)
     scored = _Proposal(searched, searched.scored, x, y) if searched.scored else None
-    if curved := searched.curved(x, y):
-        return _ambiguous(searched, x, y, curved)
     found = scored.identified() or scored.no_path() if scored else tested.no_path()
     if confounded := tested.confounded():
         found = None if found and found.verdict == "supported" else confounded
@@ -131,6 +130,8 @@ class _Proposal:
             return None
         if not self.probe.strength(x, y, adjustment) < SILENT:
             return None
+        if related_by_a_curve(self.searched.sample.source, x, y, adjustment):
+            return None
         once = (
             f" once {listed(adjustment)} {'are' if adjustment[1:] else 'is'} held fixed"
             if adjustment
@@ -169,7 +170,7 @@ class _Proposal:
         return confounded_by(witness, x, y)
 
 
-def _ambiguous(searched: Searched, x: str, y: str, curved: str | None = None) -> Finding:
+def _ambiguous(searched: Searched, x: str, y: str) -> Finding:
     graph = searched.rival or searched.graph
     options, notes = options_of(graph, x, y)
     if not graph.edge(x, y) and y not in graph.ancestors(x):
@@ -179,11 +180,6 @@ def _ambiguous(searched: Searched, x: str, y: str, curved: str | None = None) ->
         if adjustment not in {option.adjustment for option in options}:
             options += (Option("the graph that allows hidden causes is right", adjustment),)
     reason, settle = _doubt(searched, x, y)
-    if curved:
-        reason = (
-            f"{curved}, and the search assumes straight ones, so its directions cannot be trusted."
-        )
-        settle = ['Transform the columns, or use test="rcot" (--test rcot), which allows curves.']
     order = f"Say which columns were settled before {x}, with `before` (--before)."
     return Finding("ambiguous", reason, options=options, would_settle=(order, *settle), notes=notes)
 

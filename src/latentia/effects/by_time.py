@@ -1,12 +1,15 @@
 """The verdict where time order settles what to adjust for.
 
-The default is `assumed`. Direct tests can find a collider to leave out, a witness against hidden
-confounding (Entner, Hoyer and Spirtes 2013), or a witness for it.
+The default is `assumed`. One independence can overturn it: by exposing a collider among the earlier
+columns, or as a witness for or against hidden confounding. But two paths that happen to cancel give
+an independence too, and the more columns there are, the likelier that is. So each is weighed
+against that coincidence, and where neither reading is safe the answer is `ambiguous`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from latentia.effects.colliders import find_colliders
 from latentia.effects.estimation import Route
 from latentia.effects.finding import (
     NO_CANCELLING,
@@ -16,17 +19,15 @@ from latentia.effects.finding import (
     confounded_by,
     supported_by,
 )
-from latentia.effects.probe import CLEAR, FAINT, SILENT, Witness, best_witness
+from latentia.effects.probe import CLEAR, FAINT, QUIET, SILENT, Witness, best_witness
 from latentia.effects.searching import Searched
-from latentia.graph.reachability import possible_ancestors
-from latentia.runtime.wording import counted
+from latentia.runtime.wording import counted, listed
 
 # All earlier columns are adjusted for while each has this many rows.
 ROWS_PER_COVARIATE = 10
 MAX_COVARIATES = 300
-# Caution is cheap and a claim is not, so an independence that withholds the estimate or drops a
-# collider may be weaker than one that supports it.
-DOUBT_COINCIDENCE, SUPPORT_COINCIDENCE = 0.35, 0.25
+# The largest `Witness.coincidence` at which an independence is acted on.
+FOR_CONFOUNDED, FOR_DOUBT, FOR_SUPPORT = 0.2, 0.35, 0.4
 
 _ASSUMPTIONS = ("The time order is right.", NO_CANCELLING)
 
@@ -42,60 +43,78 @@ def earlier_columns(searched: Searched, x: str, y: str) -> list[str] | None:
         for name in searched.graph.nodes
         if name not in (x, y) and not known.precedes(name, x) and not known.precedes(x, name)
     ]
-    near = _near(searched, earlier, x, y)
+    near = _neighbours(searched, earlier, x, y)
     with_x = probe.strengths((name, x, near) for name in unplaced)
     with_y = probe.strengths((name, y, [x, *near]) for name in unplaced)
     return earlier if ((with_x < FAINT) | (with_y < FAINT)).all() else None
 
 
-def _near(searched: Searched, earlier: Sequence[str], x: str, y: str) -> list[str]:
+def _neighbours(searched: Searched, earlier: Sequence[str], x: str, y: str) -> list[str]:
     graphs = [graph for graph in (searched.graph, searched.rival) if graph]
     near = {name for graph in graphs for end in (x, y) for name in graph.neighbours(end)}
     return [name for name in earlier if name in near]
 
 
 def by_time(searched: Searched, earlier: list[str], x: str, y: str) -> Finding:
-    probe = searched.probe
-    near = probe.completed(_near(searched, earlier, x, y), earlier, (x, ()), (y, [x]))
-    colliders = _colliders(searched, near, x, y)
-    near = [name for name in near if name not in colliders]
-    covariates, notes = [name for name in earlier if name not in colliders], ()
+    near = searched.probe.completed(
+        _neighbours(searched, earlier, x, y), earlier, (x, ()), (y, [x])
+    )
+    colliders = find_colliders(searched, near, x, y)
+    left_out = _left_out(searched, colliders.shown, earlier, y)
+    near, covariates = ([n for n in names if n not in left_out] for names in (near, earlier))
+    notes: tuple[str, ...] = ()
     if len(covariates) > min(searched.sample.rows // ROWS_PER_COVARIATE, MAX_COVARIATES):
         notes = (
-            f"The rows cannot bear {counted(len(covariates), 'covariate')}, so only those that "
-            f"are related to {x} or {y} were adjusted for.",
+            f"{counted(len(covariates), 'covariate')} are too many to adjust for, so only those "
+            f"that are related to {x} or {y} were used.",
         )
         covariates = near
-    elif colliders:
-        # What a collider causes would open the same path.
-        below = set(searched.graph.descendants(colliders)) - set(near)
-        covariates = [name for name in covariates if name not in below]
-    finding = _judge(searched, near, covariates, x, y)
-    return replace(finding, notes=notes + finding.notes, left_out=colliders)
+    if colliders.suspected:
+        finding = _collider_or_confounder(colliders.suspected, covariates, x, y)
+    else:
+        finding = _weigh_witnesses(searched, near, covariates, x, y)
+    assumptions = dict.fromkeys([*finding.assumptions, *[NO_CANCELLING] * bool(left_out)])
+    return replace(finding, assumptions=tuple(assumptions), notes=notes, left_out=left_out)
 
 
-def _judge(searched: Searched, near: list[str], covariates: list[str], x: str, y: str) -> Finding:
-    probe, known = searched.probe, searched.knowledge
-    strong = probe.strengths((name, x, near) for name in near) > CLEAR
+def _left_out(
+    searched: Searched, shown: dict[str, str], earlier: list[str], y: str
+) -> dict[str, str]:
+    graph = searched.graph
+    below = graph.descendants(name for name in shown if name in graph.nodes)
+    return {name: "it follows from a collider" for name in below if name in earlier} | {
+        name: "it is a collider, so adjusting for it would add bias (holding it fixed makes "
+        f"{witness} and {y} dependent)"
+        for name, witness in shown.items()
+    }
+
+
+def _weigh_witnesses(
+    searched: Searched, near: list[str], covariates: list[str], x: str, y: str
+) -> Finding:
+    probe, required = searched.probe, searched.knowledge.required
+    strengths = probe.strengths((name, x, near) for name in near)
     causes = [
-        n for n, flag in zip(near, strong, strict=True) if flag and (n, y) not in known.required
+        n for n, z in zip(near, strengths, strict=True) if z > CLEAR and (n, y) not in required
     ]
-    against = best_witness(
-        probe.witnesses(causes, y, [x, *near], near), SILENT, SUPPORT_COINCIDENCE
-    )
-    hidden = best_witness(probe.witnesses(causes, y, near, [x, *near]), FAINT, DOUBT_COINCIDENCE)
-    if hidden and not against:
-        return replace(confounded_by(hidden.name, x, y), assumptions=_ASSUMPTIONS)
-    if against and not hidden and not searched.curved(x, y):
-        telling = [n for n in searched.graph.neighbours(y) if n in near and n != against.name]
-        adjustment = probe.completed(telling, [n for n in near if n != against.name], (y, [x]))
-        return replace(supported_by(against.name, adjustment, x, y), assumptions=_ASSUMPTIONS)
-    if masking := _masking(searched, near, x, y):
-        return _masked(masking, covariates, x, y)
+    against = best_witness(probe.witnesses(causes, y, [x, *near], near), SILENT, FOR_SUPPORT)
+    unrelated = [] if (x, y) in required else probe.witnesses(causes, y, near, [x, *near])
+    doubt = best_witness(unrelated, FAINT, FOR_DOUBT)
+    if against and not doubt:
+        others = [name for name in near if name != against.name]
+        telling = set(others) & set(searched.graph.neighbours(y))
+        finding = supported_by(against.name, probe.completed(telling, others, (y, [x])), x, y)
+        return replace(finding, assumptions=_ASSUMPTIONS)
+    if doubt and not against:
+        if sure := best_witness(unrelated, QUIET, FOR_CONFOUNDED):
+            return replace(confounded_by(sure.name, x, y), assumptions=_ASSUMPTIONS)
+        return _confounded_or_cancelling(doubt.name, covariates, x, y)
+    if not doubt and (masking := _masking(searched, near, x, y)):
+        return _collider_or_confounder([masking], covariates, x, y)
     first = f"The columns adjusted for were settled before {x}, and " if covariates else ""
     return Finding(
         "assumed",
-        f"Time order settles what to adjust for, but the data can neither show nor exclude a "
+        "Time order settles what to adjust for, but the data can neither show nor exclude a "
         f"hidden common cause of {x} and {y}.",
         (Route(tuple(covariates)),),
         would_settle=(an_instrument(x, y),),
@@ -106,47 +125,51 @@ def _judge(searched: Searched, near: list[str], covariates: list[str], x: str, y
     )
 
 
-def _colliders(searched: Searched, near: list[str], x: str, y: str) -> dict[str, str]:
-    """Columns that the graph and a direct test both show to cause neither of the pair."""
-    graph, probe = searched.graph, searched.probe
-    above = graph.named(possible_ancestors(graph.links, graph.indices([x, y])))
-    suspects = [name for name in near if name in graph.nodes and name not in above]
-    rest = [name for name in near if name not in suspects]
-    found = {}
-    for name in suspects:
-        others = [n for n in {*rest, *graph.neighbours(name)} if searched.knowledge.precedes(n, x)]
-        others = [n for n in probe.names if n in others and n not in suspects]
-        witnesses = probe.witnesses(others, y, [x, *rest], [x, name, *rest])
-        if witness := best_witness(witnesses, FAINT, 2 * DOUBT_COINCIDENCE):
-            found[name] = (
-                f"it is a collider, so adjusting for it would add bias (holding it fixed makes "
-                f"{witness.name} and {y} dependent)"
-            )
-    return found
-
-
 def _masking(searched: Searched, near: list[str], x: str, y: str) -> str | None:
-    """A column without which the pair is independent: a collider, or a confounder that masks."""
-    probe = searched.probe
+    """A column without which the pair is independent, where the graph took that at face value."""
+    probe, required = searched.probe, searched.knowledge.required
+    if searched.graph.edge(x, y):
+        return None
+    names = [name for name in near if (name, x) not in required and (name, y) not in required]
     loud = probe.strength(x, y, near)
-    quiet = probe.strengths((x, y, set(near) - {name}) for name in near)
-    witnesses = [Witness(name, low, loud) for name, low in zip(near, quiet.tolist(), strict=True)]
-    best = best_witness(witnesses, FAINT, DOUBT_COINCIDENCE)
-    return best.name if best and not searched.graph.edge(x, y) else None
+    quiet = probe.strengths((x, y, set(near) - {name}) for name in names).tolist()
+    witnesses = [Witness(name, low, loud) for name, low in zip(names, quiet, strict=True)]
+    best = best_witness(witnesses, FAINT, FOR_DOUBT)
+    return best.name if best else None
 
 
-def _masked(name: str, covariates: list[str], x: str, y: str) -> Finding:
-    rest = tuple(other for other in covariates if other != name)
+def _collider_or_confounder(names: list[str], covariates: list[str], x: str, y: str) -> Finding:
+    named = listed(names, last="or")
     return Finding(
         "ambiguous",
-        f"{x} and {y} are related only once {name} is held fixed. Either {name} is a collider, and "
-        "adjusting for it creates that relation, or it is a confounder that just cancels the effect.",
+        f"{named} looks like a collider, which must not be adjusted for. But a confounder, which "
+        "must be, looks the same when two paths happen to cancel.",
         options=(
-            Option(f"{name} causes neither {x} nor {y}", rest),
-            Option(f"{name} causes {x} or {y}", tuple(covariates)),
+            Option(
+                f"{named} causes neither {x} nor {y}",
+                tuple(n for n in covariates if n not in names),
+            ),
+            Option(f"{named} causes {x} or {y}", tuple(covariates)),
         ),
         would_settle=(
-            f"If {name} affects {x} or {y}, require that edge in `knowledge`. If not, take it out "
-            "of `before`.",
+            f"If {named} affects {x} or {y}, require that edge in `knowledge`. If not, take the "
+            "column out of `before`.",
+        ),
+    )
+
+
+def _confounded_or_cancelling(witness: str, covariates: list[str], x: str, y: str) -> Finding:
+    return Finding(
+        "ambiguous",
+        f"{witness} is related to {x}, yet hardly to {y}. Either a hidden cause is behind the "
+        f"association of {x} and {y}, or the direct effect of {witness} on {y} happens to cancel "
+        f"its effect through {x}.",
+        options=(
+            Option(f"{witness} has no other link to {y}", None),
+            Option(f"{witness} affects {y} directly", tuple(covariates)),
+        ),
+        would_settle=(
+            f"If {witness} affects {y} directly, require that edge in `knowledge`. If it cannot, "
+            "draw that in a graph of your own, and it will serve as an instrument.",
         ),
     )

@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from latentia.data.audit import MIN_ROWS
+from latentia.data.covariance import Covariance
 from latentia.data.design import Floats
 from latentia.data.table import Table
 from latentia.effects.basis import Bends, centred, products
 from latentia.effects.learners import partialled_out
 from latentia.effects.regression import Regression
 from latentia.effects.result import Contrast
-from latentia.effects.study import Estimate, Study
+from latentia.effects.study import Estimate, Settings, Study
 from latentia.runtime.wording import figure
 
 LINEARITY_LEVEL = 0.01
+CURVE_LEVEL = 0.001
 MAX_MODIFIERS = 20
 CURVE_QUANTILES = (0.1, 0.25, 0.75, 0.9)
 _NUDGE = 1e-4
@@ -62,6 +65,23 @@ def least_squares(study: Study, covariates: Sequence[str]) -> Estimate:
         curve=surface.curve() if surface.bends else (),
         notes=(f"The effect {how}, so the estimate is the mean slope over the rows.",),
     )
+
+
+def related_by_a_curve(source: Table | Covariance, a: str, b: str, given: Sequence[str]) -> bool:
+    """Whether either column bends with the other, which a test of correlation cannot see."""
+    if not isinstance(source, Table):
+        return False
+    table = source.select([a, b, *given])
+    study = Study(table.take(~np.isnan(table.values).any(axis=1)), a, b, Settings())
+    if study.rows < MIN_ROWS or study.room(study.straight(table.names).shape[1]) < 0:
+        return False
+    for cause, effect in ((a, b), (b, a)):
+        held = study.join([study.controls(given), study.block(cause)])
+        fit = study.regress(study.flexible([cause]), held, study.block(effect))
+        count = fit.residuals.shape[1]
+        if any(fit.wald(slice(None), r)[1] < CURVE_LEVEL / count for r in range(count)):
+            return True
+    return False
 
 
 class _Surface:

@@ -92,9 +92,6 @@ class Searched:
                 task.advance()
         return tuple(graphs)
 
-    def curved(self, x, y):
-        return None
-
 
 def allowing_hidden(graph: Graph, known: Knowledge) -> Graph:
     """The PAG with the independences of a DAG or its class, and the marks that knowledge adds."""

@@ -44,7 +44,9 @@ def describe(effect: Effect) -> str:
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
         ),
         _section("The effect is not a straight line:", map(_compared, effect.curve)),
-        _section("If no hidden cause drives both, it is one of these:", _possibilities(effect)),
+        _section(
+            "Possible effects, unless a further hidden cause drives both:", _possibilities(effect)
+        ),
         wrapped(" ".join(_figures(effect))),
         _section("What would settle it:", effect.would_settle),
         _section("This assumes:", effect.assumptions),
