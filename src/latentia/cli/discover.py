@@ -51,7 +51,8 @@ def discover(
     seed: o.Seed = 0,
     as_json: o.Json = False,
     save: Annotated[
-        Path | None, Option(metavar="FILE", help="Save the result, for --graph.")
+        Path | None,
+        Option(metavar="FILE", callback=o.writable, help="Save the result, for --graph."),
     ] = None,
     plot: o.Plot = None,
     report: o.Report = None,

@@ -10,6 +10,30 @@ from typer import Argument, Option
 
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
+from latentia.runtime.files import check_writable
+
+
+def writable(path: Path | None) -> Path | None:
+    if path:
+        check_writable(path)
+    return path
+
+
+def _plot_target(path: Path | None) -> Path | None:
+    if path:
+        from latentia.display.plot import check_target
+
+        check_target(path)
+    return writable(path)
+
+
+def _report_target(path: Path | None) -> Path | None:
+    if path:
+        from latentia.display.report import check_target
+
+        check_target(path)
+    return writable(path)
+
 
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, Excel, Parquet... file.")]
 Columns = Annotated[
@@ -26,8 +50,14 @@ Alpha = Annotated[float, Option(help="The level of each independence test.")]
 Test = Annotated[str, Option(help="auto, fisher_z, rank, chi2, g2, mixed, kci or rcot.")]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of sentences.")]
-Plot = Annotated[Path | None, Option(metavar="FILE", help="Draw the graph to a .svg or .png file.")]
-Report = Annotated[Path | None, Option(metavar="FILE", help="Write a one-file HTML report.")]
+Plot = Annotated[
+    Path | None,
+    Option(metavar="FILE", callback=_plot_target, help="Draw the graph to a .svg or .png file."),
+]
+Report = Annotated[
+    Path | None,
+    Option(metavar="FILE", callback=_report_target, help="Write a one-file HTML report."),
+]
 Workers = Annotated[int | None, Option(help="Threads to use.  [default: one per core]")]
 Cluster = Annotated[
     str | None, Option(metavar="ADDRESS", help="Spread the work over this Dask scheduler.")

@@ -57,7 +57,7 @@ class Moments:
 
 
 def moments_of(source: Table | Covariance, design: Design | None = None) -> Moments:
-    """The moments of a table's design, by default the plain one, or those that a Covariance holds."""
+    """The moments of a table's design, by default the plain one, or a Covariance's."""
     if isinstance(source, Covariance):
         starts = np.arange(len(source.names) + 1, dtype=np.int32)
         return Moments(source.correlation(), starts, source.rows)

@@ -129,6 +129,12 @@ def _assumptions(run: Run) -> Iterator[str]:
 
 
 def _notes(run: Run, graph: Graph) -> Iterator[str]:
+    deepest = run.inquiry.test.max_order
+    if run.sample and deepest is not None and run.sample.rows < len(graph.nodes) + 2:
+        yield (
+            f"With only {counted(run.sample.rows, 'row')}, a test can be given at most "
+            f"{counted(deepest, 'column')}, and only very strong links can show."
+        )
     if run.search.out_of_rows:
         yield (
             f"There are too few rows for tests with more than "

@@ -43,6 +43,14 @@ def decode(content: bytes, path: PathLike) -> str:
     return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 
+def check_writable(path: PathLike) -> None:
+    """Refuse a path that cannot be written, before the work whose result it is to hold."""
+    target = Path(path)
+    if target.is_dir() or not os.access(target.resolve().parent, os.W_OK):
+        cause = "it is a folder" if target.is_dir() else "its folder is missing or read-only"
+        raise InputError(f"Cannot write {path}: {cause}. Choose another path.")
+
+
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A scratch path with the same suffix, which takes the place of `path` on success."""
