@@ -86,7 +86,8 @@ def test_training_stops_early_and_says_when_it_was_cut_short(asia_table, asia_un
 @pytest.mark.parametrize(
     "setting",
     [{"rate": 0}, {"rate": float("nan")}, {"batch": 0}, {"steps": 1.5}, {"held_out": 0.9},
-     {"hidden": 64}, {"hidden": (0,)}, {"hidden": (1,) * 17}, {"weight_decay": -1}, {"batch": 10**9}],
+     {"hidden": 64}, {"hidden": (0,)}, {"hidden": (1,) * 17}, {"weight_decay": -1},
+     {"batch": 10**9}],
 )  # fmt: skip
 def test_a_bad_setting_is_named(setting):
     with pytest.raises(lt.InputError, match=next(iter(setting))):

@@ -1,19 +1,27 @@
 """`latentia fit`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Option
 
 from latentia.cli import options as o
 from latentia.cli.output import show
+from latentia.cli.query import Arrays, refuse_options
+from latentia.runtime.errors import InputError
+
+_FOR_UNDERSTUDIES = ("strategy", "penalty", "exclude")
+_FOR_KERNELS = (
+    *("kernels", "prior", "equivalent_rows", "states", "weights", "experiments"),
+    *("starts", "max_iterations", "resamples", "latent"),
+)
 
 
 def fit(
     table: o.TableFile,
     graph: Annotated[
-        Path, Option(metavar="FILE", help="The DAG: dagitty, Tetrad, DOT, BIF or text.")
-    ],
+        Path | None, Option(metavar="FILE", help="The DAG: dagitty, Tetrad, DOT, BIF or text.")
+    ] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save the model, as .json or .bif."),
@@ -23,7 +31,7 @@ def fit(
     ] = False,
     kernels: Annotated[
         list[str] | None,
-        Option(metavar="NODE=KIND", help="table, logistic, gaussian or linear."),
+        Option(metavar="NODE=KIND", help="table, logistic, gaussian, linear, network or vae."),
     ] = None,
     prior: Annotated[
         str, Option(help="For tables: mle, bdeu, laplace, jeffreys or a pseudo-count.")
@@ -43,32 +51,83 @@ def fit(
     starts: Annotated[int | None, Option(help="Random starts of EM.")] = None,
     max_iterations: Annotated[int, Option(help="The limit for each start of EM.")] = 1000,
     resamples: Annotated[int, Option(help="Bootstrap fits to keep, for intervals after EM.")] = 0,
+    arrays: Arrays = None,
+    understudy: Annotated[
+        bool,
+        Option("--understudy", help="Train one network that only conditions; any graph, or none."),
+    ] = False,
+    strategy: Annotated[
+        str | None, Option(help="How an understudy learns the graph: reg, cor or plain.")
+    ] = None,
+    penalty: Annotated[float | None, Option(help="The weight of reg.  [default: 10]")] = None,
+    exclude: o.Exclude = None,
+    rate: Annotated[
+        float | None, Option(help="The learning rate of networks.  [default: 0.003]")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(help="The limit for training a network.  [default: 20000]")
+    ] = None,
+    latent: Annotated[int | None, Option(help="The length of a vae's code.  [default: 16]")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
-    """Fit a causal model: a table or an equation for each node of your graph."""
+    """Fit a causal model: a table, an equation or a network for each node of your graph."""
     import latentia as lt
+    from latentia import neural
+    from latentia.neural.kernels import with_networks
+    from latentia.neural.npy import read_array
 
-    dag = lt.read_graph(graph)
-    model = lt.fit(
-        dag.member() if member else dag,
-        table,
-        kernels=o.assignments("--kernels", kernels) or None,
-        prior=float(prior) if prior.replace(".", "", 1).isdecimal() else prior,
-        equivalent_rows=equivalent_rows,
-        types=o.assignments("--types", types) or None,
-        states={
-            node: int(text) if text.isdecimal() else text.split("|")
-            for node, text in o.assignments("--states", states).items()
-        }
-        or None,
-        weights=weights,
-        experiments=experiments,
-        starts=starts,
-        max_iterations=max_iterations,
-        resamples=resamples,
-        seed=seed,
-    )
+    options = locals()
+    if understudy:
+        refuse_options(fit, options, _FOR_KERNELS, "does not apply to --understudy")
+    else:
+        refuse_options(fit, options, _FOR_UNDERSTUDIES, "applies only to --understudy")
+    drawn = lt.read_graph(graph) if graph else None
+    drawn = drawn.member() if drawn and member else drawn
+    training = neural.Training(**_given(rate=rate, steps=steps))
+    cells = {node: read_array(path) for node, path in o.assignments("--arrays", arrays).items()}
+    shared = {"arrays": cells or None, "types": o.assignments("--types", types) or None}
+    if understudy:
+        model = lt.understudy(
+            table,
+            drawn,
+            strategy=strategy,
+            penalty=penalty,
+            exclude=o.names(exclude),
+            training=training if _given(rate=rate, steps=steps) else None,
+            seed=seed,
+            **shared,
+        )
+    elif drawn is None:
+        raise InputError("A causal model needs a graph. Pass --graph FILE.")
+    else:
+        networks = neural.Network(training), neural.VAE(training=training, **_given(latent=latent))
+        chosen = with_networks(o.assignments("--kernels", kernels), drawn, cells, *networks)
+        if not any(kind in networks for kind in chosen.values()):
+            refuse_options(fit, options, ("rate", "steps", "latent"), "needs a neural kernel")
+        model = lt.fit(
+            drawn,
+            table,
+            kernels=chosen or None,
+            prior=float(prior) if prior.replace(".", "", 1).isdecimal() else prior,
+            equivalent_rows=equivalent_rows,
+            states={
+                node: int(text) if text.isdecimal() else text.split("|")
+                for node, text in o.assignments("--states", states).items()
+            }
+            or None,
+            weights=weights,
+            experiments=experiments,
+            starts=starts,
+            max_iterations=max_iterations,
+            resamples=resamples,
+            seed=seed,
+            **shared,
+        )
     if output:
         model.save(output)
     show(model, as_json)
+
+
+def _given(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}

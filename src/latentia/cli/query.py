@@ -1,6 +1,7 @@
 """`latentia query`."""
 
-from collections.abc import Collection
+import inspect
+from collections.abc import Callable, Collection, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -10,8 +11,16 @@ from latentia.cli import options as o
 from latentia.cli.output import show
 from latentia.runtime.errors import InputError
 
-Given = Annotated[list[str] | None, Option(metavar="A=VALUE", help="What is observed.")]
+Given = Annotated[
+    list[str] | None, Option(metavar="A=VALUE", help="What is observed; a .npy file for an array.")
+]
 Do = Annotated[list[str] | None, Option(metavar="A=VALUE", help="What is set by intervention.")]
+Arrays = Annotated[
+    list[str] | None,
+    Option(metavar="NODE=FILE", help="A .npy file with an image or embedding for each row."),
+]
+
+_FOR_MODELS = ("mechanism", "most_probable", "interval", "method", "draws")
 
 
 def query(
@@ -40,32 +49,96 @@ def query(
     ] = None,
     method: Annotated[str, Option(help="auto, exact or sampling.")] = "auto",
     draws: Annotated[int | None, Option(help="Samples, where the answer is not exact.")] = None,
+    rows: Annotated[
+        Path | None, Option(metavar="TABLE", help="For an understudy: answer for each row.")
+    ] = None,
+    arrays: Arrays = None,
+    exclude: o.Exclude = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Save an array as .npy, or rows as .csv."),
+    ] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
 ) -> None:
     """Ask a causal model: what is likely, what would an action do, what would have been?"""
     import latentia as lt
+    from latentia.neural.trained import Understudy
 
+    options = locals()
     if mechanism and not counterfactual:
         raise InputError("--mechanism is for counterfactuals. Add --counterfactual.")
     if most_probable and (targets or counterfactual or interval):
         raise InputError("--most-probable takes no nodes, no --counterfactual and no --interval.")
     loaded = lt.read_model(model)
-    nodes = loaded.graph.nodes
-    evidence: dict[str, Any] = values("--given", given, nodes)
-    actions: dict[str, Any] = values("--do", do, nodes)
-    if policy:
-        actions |= loaded.changes(policy)
-    if most_probable:
-        show(loaded.most_probable(evidence, actions), as_json)
-        return
+    nodes = loaded.variables
+    evidence = _with_arrays(values("--given", given, nodes), nodes)
+    actions = _with_arrays(values("--do", do, nodes), nodes)
     asked = [name for text in targets or () for name in _split(text, nodes)]
     settings = {"interval": interval, "method": method, "draws": draws, "seed": seed}
-    if counterfactual:
-        answer = loaded.counterfactual(asked, evidence, actions, mechanism=mechanism, **settings)
+    if not (rows or arrays):
+        refuse_options(query, options, ["exclude"], "applies only to --rows")
+    if isinstance(loaded, Understudy):
+        if actions or policy or counterfactual:
+            loaded.intervene()
+        refuse_options(query, options, _FOR_MODELS, "does not apply to an understudy")
+        if rows or arrays:
+            refuse_options(query, options, ["given"], "does not combine with --rows or --arrays")
+            files = o.assignments("--arrays", arrays)
+            answer: Any = loaded.query_rows(asked, rows, arrays=files, exclude=o.names(exclude))
+        else:
+            answer = loaded.query(asked, evidence)
     else:
-        answer = loaded.query(asked, evidence, actions, **settings)
+        why = "is for an understudy; a model takes one case in --given"
+        refuse_options(query, options, ["rows", "arrays"], why)
+        if policy:
+            actions |= loaded.changes(policy)
+        if most_probable:
+            answer = loaded.most_probable(evidence, actions)
+        elif counterfactual:
+            answer = loaded.counterfactual(
+                asked, evidence, actions, mechanism=mechanism, **settings
+            )
+        else:
+            answer = loaded.query(asked, evidence, actions, **settings)
+    if output:
+        _save(answer, output)
     show(answer, as_json)
+
+
+def refuse_options(
+    command: Callable[..., None], options: dict[str, Any], names: Iterable[str], why: str
+) -> None:
+    """Refuse any of these options that was changed from its default, rather than ignore it."""
+    parameters = inspect.signature(command).parameters
+    for name in names:
+        if options[name] != parameters[name].default:
+            raise InputError(f"--{name.replace('_', '-')} {why}. Leave it out.")
+
+
+def _with_arrays(texts: dict[str, str], variables: Any) -> dict[str, Any]:
+    """The values, with the contents of its file for each array-valued node."""
+    from latentia.neural.npy import read_array
+
+    shaped = (node for node in texts if node in variables and variables[node].shape)
+    return texts | {node: read_array(texts[node]) for node in shaped}
+
+
+def _save(answer: Any, path: Path) -> None:
+    from latentia.data.export import write_csv
+    from latentia.models.answers import Estimate
+    from latentia.neural.npy import write_array
+    from latentia.neural.trained import RowAnswers
+
+    if isinstance(answer, RowAnswers):
+        write_csv(answer.probabilities, path)
+    elif isinstance(answer, Estimate) and path.suffix.lower() == ".npy":
+        write_array(path, answer.mean)
+    else:
+        raise InputError(
+            "--output takes a .npy file for the mean of an array or number, or a .csv file for "
+            "--rows. For other answers, use --json."
+        )
 
 
 def _split(text: str, nodes: Collection[str]) -> list[str]:

@@ -42,6 +42,10 @@ class Layout:
         return {variable.name: j for j, variable in enumerate(self.variables)}
 
     @cached_property
+    def by_name(self) -> dict[str, Variable]:
+        return {variable.name: variable for variable in self.variables}
+
+    @cached_property
     def targets(self) -> tuple[Variable, ...]:
         return tuple(variable for variable in self.variables if variable.discrete)
 

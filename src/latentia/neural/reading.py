@@ -1,7 +1,7 @@
 """From users' tables and arrays to an understudy's cases, for training and as evidence."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +15,8 @@ from latentia.models.comparison import as_graph
 from latentia.models.intake import read_rows
 from latentia.models.variable import Values, Variable
 from latentia.neural.answering import Cases, filled
+from latentia.neural.npy import read_array
 from latentia.runtime.errors import InputError, LimitError, unknown_name
-from latentia.runtime.files import PathLike
 from latentia.runtime.names import Name, Names
 from latentia.runtime.wording import counted, listed
 
@@ -47,19 +47,6 @@ class TrainingRows:
             "completely at random. If not, fit tables by EM with lt.fit."
         )
         return (sentence,) if gaps else ()
-
-
-def read_array(path: PathLike) -> Values:
-    """The numbers in a .npy file. One that holds pickled objects is refused, never loaded."""
-    try:
-        # Mapping checks the file's length against its header before any memory is taken.
-        return np.array(np.lib.format.open_memmap(path, mode="r"))
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
-    except ValueError as error:
-        raise InputError(
-            f"{path} is not a .npy file of numbers. Write it with numpy.save."
-        ) from error
 
 
 def read_training_rows(
@@ -132,13 +119,12 @@ def _filled_in(cells: Any) -> tuple[Any, Any]:
 def read_evidence(
     evidence: Any,
     arrays: Mapping[Name, Any] | None,
-    variables: Iterable[Variable],
+    known: Mapping[str, Variable],
     unused: Sequence[str],
 ) -> tuple[Cases, int, tuple[str, ...]]:
     """The cases in a table of evidence, their number, and notes on how the table was read."""
     import pandas as pd
 
-    known = {variable.name: variable for variable in variables}
     shaped = _named_arrays(arrays)
     if isinstance(evidence, list | tuple) and all(isinstance(row, Mapping) for row in evidence):
         evidence = pd.DataFrame(list(evidence), index=range(len(evidence)))

@@ -30,6 +30,11 @@ _TAUGHT = {
     "reg": "It was taught the graph's independences by a penalty (REG).",
     "cor": "It was taught the graph's independences by corrupting irrelevant evidence (COR).",
 }
+_ONLY_CONDITIONS = (
+    "An understudy only conditions, so it cannot answer an intervention or a counterfactual. Ask a "
+    "causal model from lt.fit (latentia fit, without --understudy), or use lt.effect. If the value "
+    "was merely observed, pass it in `given`."
+)
 _APPROXIMATE = "This is a neural network's approximation. It describes association, not an effect."
 
 
@@ -85,16 +90,16 @@ class Understudy(Result):
         they are listed.
         """
         if do:
-            _refuse_intervening("an intervention")
+            self.intervene()
         if given is not None and not hasattr(given, "items"):
             raise InputError('`given` maps nodes to their values, as in given={"X": 1}.')
         pairs = () if given is None else given.items()
-        known = {str(name): self.variable(name).encode(value) for name, value in pairs}
+        known = {str(name): self._variable(name).encode(value) for name, value in pairs}
         asked = self._targets(targets, known)
         chances, unseen = self._joint(asked, known)
         states = [[v.states[k] for k in codes] for v, codes in zip(asked, grid(asked), strict=True)]
         keys = zip(*states, strict=True) if len(asked) > 1 else states[0]
-        shown = {name: self.variable(name).decode(value) for name, value in known.items()}
+        shown = {name: self._variable(name).decode(value) for name, value in known.items()}
         guess = _guess(listed(f"{name} = {shown[name]}" for name in shown if name in unseen))
         return Distribution(
             targets=tuple(variable.name for variable in asked),
@@ -107,7 +112,7 @@ class Understudy(Result):
 
     def query_rows(
         self,
-        target: Name,
+        target: Names,
         evidence: Any = None,
         *,
         arrays: Mapping[Name, Any] | None = None,
@@ -126,7 +131,7 @@ class Understudy(Result):
         if others:
             raise InputError("A table of evidence takes one target. Ask about each in turn.")
         unused = [variable.name, *self.left_out, *as_names(exclude)]
-        cases, rows, notes = read_evidence(evidence, arrays, self._network.layout.variables, unused)
+        cases, rows, notes = read_evidence(evidence, arrays, self.variables, unused)
         chances, unseen = self._network.ask(variable.name, cases, rows)
         index = evidence.index if isinstance(evidence, pd.DataFrame) else None
         guessed = tuple(np.flatnonzero(unseen.any(axis=1)).tolist())
@@ -140,11 +145,11 @@ class Understudy(Result):
 
     def intervene(self, *arguments: object, **options: object) -> NoReturn:
         """Refused: an understudy only conditions."""
-        _refuse_intervening("an intervention")
+        raise InputError(_ONLY_CONDITIONS)
 
     def counterfactual(self, *arguments: object, **options: object) -> NoReturn:
         """Refused: an understudy only conditions."""
-        _refuse_intervening("a counterfactual")
+        raise InputError(_ONLY_CONDITIONS)
 
     def save(self, path: PathLike) -> None:
         """Write versioned JSON, which `lt.read_model` loads."""
@@ -159,14 +164,17 @@ class Understudy(Result):
 
         return from_document(document, source)
 
-    def variable(self, name: Name) -> Variable:
-        layout = self._network.layout
-        if str(name) not in layout.positions:
+    @property
+    def variables(self) -> Mapping[str, Variable]:
+        return self._network.layout.by_name
+
+    def _variable(self, name: Name) -> Variable:
+        if str(name) not in self.variables:
             raise unknown_name("measured node", name, self.types)
-        return layout.variables[layout.positions[str(name)]]
+        return self.variables[str(name)]
 
     def _targets(self, targets: Names, given: Iterable[str]) -> list[Variable]:
-        asked = [self.variable(name) for name in dict.fromkeys(as_names(targets))]
+        asked = [self._variable(name) for name in dict.fromkeys(as_names(targets))]
         if not asked:
             raise InputError("Name at least one target.")
         for variable in asked:
@@ -191,7 +199,7 @@ class Understudy(Result):
         joint, unseen = np.ones(1), set()
         for i, variable in enumerate(chain):
             cases: Cases = {
-                **{n: self.variable(n).repeated(value, len(joint)) for n, value in known.items()},
+                **{n: self._variable(n).repeated(value, len(joint)) for n, value in known.items()},
                 **{v.name: codes for v, codes in zip(chain[:i], grid(chain[:i]), strict=True)},
             }
             chances, marks = self._network.ask(variable.name, cases, len(joint))
@@ -226,12 +234,4 @@ def _paragraphs(head: str, notes: Iterable[str], body: str = "") -> str:
 def _guess(evidence: str) -> str:
     return (
         f"No training row had {evidence}, so the network is guessing. The case may be impossible."
-    )
-
-
-def _refuse_intervening(what: str) -> NoReturn:
-    raise InputError(
-        f"An understudy only conditions, so it cannot answer {what}. Fit a causal model with "
-        "lt.fit (latentia fit, without --understudy) and ask that, or use lt.effect. If the value "
-        "was merely observed, pass it in `given`."
     )
