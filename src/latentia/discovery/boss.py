@@ -14,7 +14,8 @@ import numpy as np
 
 from latentia.data.table import Table
 from latentia.discovery.boss_gaps import Completion
-from latentia.discovery.boss_moves import Search, new_search, run
+from latentia.discovery.boss_moves import Search, new_search
+from latentia.discovery.boss_plan import Plan, new_plan, run
 from latentia.discovery.constraints import NO_TIER, Constraints
 from latentia.evidence.sample import Sample
 from latentia.evidence.scores import Score
@@ -28,6 +29,9 @@ Parents = list[set[int]]
 # A Gaussian search on so few columns ends within milliseconds, and needs no watching.
 BRIEF_COLUMNS = 32
 WATCH_SECONDS = 0.1
+# Differences of score up to this, per row, are rounding, as between equivalent DAGs.
+TOLERANCE = 1e-8
+# With a quarter of the cells of alarm missing, later rounds change little.
 GAP_ROUNDS = 4
 
 
@@ -76,15 +80,6 @@ def _search_around_gaps(
 
 
 def _search(score: Score, constraints: Constraints, deadline: float) -> tuple[Parents, bool]:
-    search = _start(constraints, tolerance=1e-8 * score.rows)
-    converged = _finish(search, score, deadline)
-    parents: Parents = [set() for _ in search.order]
-    for child, parent in np.argwhere(search.parents).tolist():
-        parents[child].add(parent)
-    return parents, converged
-
-
-def _start(constraints: Constraints, tolerance: float) -> Search:
     tier, count = constraints.tier, len(constraints.tier)
     required, fixed = np.zeros((count, count), np.bool_), np.eye(count, dtype=np.bool_)
     for cause, effect in constraints.required:
@@ -92,24 +87,37 @@ def _start(constraints: Constraints, tolerance: float) -> Search:
     for cause, effect in constraints.required | constraints.forbidden:
         fixed[effect, cause] = True
     follows = required | ((tier[:, None] > tier) & (tier != NO_TIER))
-    return new_search(required, fixed, follows, tolerance)
+    search = new_search(required, fixed)
+    plan = new_plan(search.dag, follows, TOLERANCE * score.rows, _spare_steps(score, count))
+    converged = _finish(search, plan, score, deadline)
+    parents: Parents = [set() for _ in range(count)]
+    for child, parent in np.argwhere(search.dag.parents).tolist():
+        parents[child].add(parent)
+    return parents, converged
 
 
-def _finish(search: Search, score: Score, deadline: float) -> bool:
+def _spare_steps(score: Score, count: int) -> int:
+    """The parent sets that even a quick search may try in order to leave local optima."""
+    steps = min(1_000 * count, 60_000)
+    # Only counting takes longer with more rows.
+    return steps if isinstance(score, GaussianScore) else min(steps, int(2e8 / score.rows))
+
+
+def _finish(search: Search, plan: Plan, score: Score, deadline: float) -> bool:
     """Run the search on a thread of its own, so that this one can report and hear Ctrl-C."""
     if time.monotonic() >= deadline:
         return False
     if isinstance(score, GaussianScore) and len(score.correlation) <= BRIEF_COLUMNS:
-        run(search, score)
+        run(search, plan, score)
         return True
     # A search that is stopped already does nothing, but is compiled here, where Ctrl-C is heard.
-    run(search._replace(stop=np.ones(1, np.bool_)), score)
-    with Task("Order search, moves tried") as task, ThreadPoolExecutor(1) as pool:
+    run(search._replace(stop=np.ones(1, np.bool_)), plan, score)
+    with Task("Order search, parent sets tried") as task, ThreadPoolExecutor(1) as pool:
         try:
-            running = pool.submit(run, search, score)
+            running = pool.submit(run, search, plan, score)
             while not running.done() and (left := deadline - time.monotonic()) > 0:
                 wait([running], min(WATCH_SECONDS, left))
-                task.advance(int(search.moves[0]) - task.done)
+                task.advance(int(search.steps[0]) - task.done)
                 stop_if_abandoned()
             if not running.done():
                 return False

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 Score = Any
 Flags = NDArray[np.bool_]
+Integers = NDArray[np.int64]
 Appeals = NDArray[np.float32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.evidence.batch import Floats
-from latentia.evidence.scores import Appeals, Flags, embedded, parameter_price
+from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price
 
 # Added to each variance, so that a column fixed by others has a finite score.
 RIDGE = 1e-10
@@ -48,15 +48,15 @@ def _appraise(score: "GaussianScore", child: int, parents: Flags, appeals: Appea
 class GaussianScore(NamedTuple):
     correlation: Floats
     # Variable v owns the columns starts[v]:starts[v + 1].
-    starts: NDArray[np.int64]
-    owner: NDArray[np.int64]
+    starts: Integers
+    owner: Integers
     rows: float
     # The penalty, per row, of a complete graph on so many columns.
     prices: Floats
     # What is taken off that for an edge between blocks of these two widths.
     rebates: Floats
     # The columns in the factor; the last two entries are their number and whose parents they are.
-    held: NDArray[np.int64]
+    held: Integers
     # Row j belongs to the j-th orthonormal combination of the held columns. `factor` has its
     # covariance with every column, and `inverse` its weight on each held column.
     factor: Floats

@@ -16,10 +16,9 @@ from numpy.typing import NDArray
 
 from latentia.data.design import packed
 from latentia.evidence.batch import Floats
-from latentia.evidence.scores import Appeals, Flags, embedded, parameter_price
+from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price
 from latentia.runtime.compiled import count_bits
 
-Integers = NDArray[np.int64]
 Words = NDArray[np.uint64]
 
 # No family may have more cells than this for each row, so memory follows the rows.
