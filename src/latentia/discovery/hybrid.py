@@ -4,13 +4,16 @@ A score is good at finding adjacencies, but explains a hidden cause by extra edg
 (Ogarrio, Spirtes and Ramsey 2016), tests remove those, and the DAG's other colliders are kept.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 
+from latentia.data.moments import Moments
 from latentia.discovery.colliders import Colliders, by_stored_sets, decide
+from latentia.discovery.inquiry import OutOfBudget
 from latentia.discovery.orientation import arrowheads
 from latentia.discovery.search import Search
+from latentia.discovery.skeleton import Skeleton
+from latentia.discovery.vetting import Vetting
+from latentia.evidence.mag_score import MagScore
 from latentia.graph.edges import ARROW, TAIL, Links
 from latentia.graph.reachability import topological_order
 
@@ -45,22 +48,52 @@ def start_from(search: Search, parents: list[set[int]]) -> None:
     search.skeleton.order = 0
 
 
-def rounds(search: Search, parents: list[set[int]]) -> Iterator[int]:
+def refine(search: Search, parents: list[set[int]], moments: Moments) -> None:
+    """Tests propose edges to remove, and the score of the resulting MAG decides."""
+    start = search.skeleton.copy()
+    try:
+        _propose(search, parents)
+    except OutOfBudget as stop:
+        if stop.args[0] == "max_order":
+            _vet(search, start, parents, moments)
+        raise
+    else:
+        _vet(search, start, parents, moments)
+    finally:
+        search.skeleton = start
+
+
+def _vet(search: Search, start: Skeleton, parents: list[set[int]], moments: Moments) -> None:
+    proposed, search.skeleton = search.skeleton, start
+    start.order = proposed.order
+    search.inquiry.task.name = "Weighing removals"
+    Vetting(search, parents, MagScore(moments)).adopt(proposed)
+
+
+def _propose(search: Search, parents: list[set[int]]) -> None:
     """ICD's rounds, on the edges that a hidden cause could have added: those in a triangle."""
     skeleton = search.skeleton
+    adjacent = [set(row) for row in skeleton.neighbours()]
     size, oriented = 0, None
     while True:
-        if oriented != len(skeleton.pairs):
+        suspect = [not adjacent[a].isdisjoint(adjacent[b]) for a, b in skeleton.pairs.tolist()]
+        if size < 2:
+            graph = search.neighbourhoods()
+        elif oriented != len(skeleton.pairs):
             oriented = len(skeleton.pairs)
             marks, _ = arrowheads(search, colliders(search, parents, "standard"))
             graph = search.neighbourhoods(marks)
-            if not size:
-                shielding = marks.adjacent
-        suspect = [not shielding[a].isdisjoint(shielding[b]) for a, b in skeleton.pairs.tolist()]
         if not search.thin(size, graph, skeleton.pairs[np.array(suspect, bool)]):
             return
         skeleton.order = size
-        yield size
+        size += 1
+
+
+def check_required(search: Search) -> None:
+    """The order search never questions a required edge, so tests note where the data lack one."""
+    pairs = np.sort(np.array(sorted(search.constraints.required), np.int32).reshape(-1, 2))
+    graph, size = search.neighbourhoods(), 0
+    while search.thin(size, graph, pairs):
         size += 1
 
 

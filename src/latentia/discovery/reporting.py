@@ -41,7 +41,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
     return Discovery(
         graph=graph,
         method=options.method,
-        test=test.name if options.method != "boss" or options.targets else None,
+        test=test.name if options.method != "boss" or run.inquiry.tests_run else None,
         alpha=options.alpha,
         rows=sample.rows if sample else None,
         tests_run=run.inquiry.tests_run,

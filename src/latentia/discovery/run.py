@@ -106,7 +106,7 @@ class Run:
             if order >= self.options.prefilter:
                 break
         if method in ("auto", "boss"):
-            yield from self._from_order_search()
+            self._from_order_search()
             return
         if self.options.clusters:
             self._thin_by_clusters()
@@ -120,7 +120,7 @@ class Run:
                 search.shrink_separators()
             fci_plus.remove_d_sep_links(search)
 
-    def _from_order_search(self) -> Iterator[int]:
+    def _from_order_search(self) -> None:
         if self.search.skeleton.order >= 0:
             max_order = self.search.max_order
             self._narrow(self.search.pruned)
@@ -132,8 +132,10 @@ class Run:
         if not converged:
             late = deadline is not None and time.monotonic() > deadline
             raise OutOfBudget("time_limit" if late else "interrupt")
+        if self.search.constraints.required:
+            hybrid.check_required(self.search)
         if self.options.method == "auto":
-            yield from hybrid.rounds(self.search, self.parents)
+            hybrid.refine(self.search, self.parents, self.sample.moments)
 
     def _thin_by_clusters(self) -> None:
         search = self.search

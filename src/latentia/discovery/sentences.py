@@ -30,7 +30,7 @@ def _opening(found: "Discovery") -> str:
     source = f" in {counted(found.rows, 'row')}" if found.rows else ""
     around = f" that may bear on {listed(found.targets)}" if found.targets else ""
     method = _METHOD_NAMES.get(found.method, found.method.upper())
-    if found.test:
+    if found.tests_run:
         method += f" ({counted(found.tests_run, found.test + ' test')} at alpha {found.alpha:g})"
     opening = (
         f"Found {counted(len(graph.edges), 'link')} among {counted(len(graph.nodes), 'column')}"
