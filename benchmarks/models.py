@@ -93,35 +93,23 @@ def em(path: Path, scratch: Path) -> Iterator[Row]:
     truth = lt.read_model(path)
     data = truth.sample(10_000)
     data = data.mask(np.random.default_rng(0).random(data.shape) < 0.2)
+    for name, starts in (("Latentia, 1 start", 1), ("Latentia, 4 starts (the default)", None)):
+        steps: list[Any] = []
+        with lt.progress(steps.append):
+            seconds, _ = cpu_seconds(lambda n=starts: lt.fit(truth.graph, data, starts=n), 1)
+        passes = sum(step.done for step in steps if step.finished and step.task.startswith("EM"))
+        yield f"{name}, to convergence", seconds, passes, seconds / passes
     data.to_csv(scratch / "gaps.csv", index=False, na_rep="?")
-    states = {name: variable.states for name, variable in truth.variables.items()}
-    for name, starts in (("Latentia, 1 start", 1), ("Latentia, 4 starts (default)", None)):
-        seconds, model = cpu_seconds(
-            lambda starts=starts: lt.fit(truth.graph, data, states=states, starts=starts), 1
-        )
-        yield name, seconds, model.record.em.iterations, f"{_log_likelihood(model, data):,.1f}"
     network = gum.loadBN(str(path))
     learner = gum.BNLearner(str(scratch / "gaps.csv"), network, ["?"])
     learner.setNumberOfThreads(1)
     learner.useSmoothingPrior(1e-6)
     learner.useEM(1e-5)
-    seconds, fitted = cpu_seconds(lambda: learner.learnParameters(network.dag()), 1)
-    gum.saveBN(fitted, str(scratch / "peer.bif"))
-    reached = _log_likelihood(lt.read_model(scratch / "peer.bif"), data)
-    yield "pyAgrum, 1 start", seconds, learner.EMnbrIterations(), f"{reached:,.1f}"
-
-
-def _log_likelihood(model: Any, data: Any) -> float:
-    from latentia.models.elimination import Plan
-
-    nodes = list(model.kernels)
-    scopes = [
-        tuple(nodes.index(v.name) for v in (*k.parents, k.node)) for k in model.kernels.values()
-    ]
-    plan = Plan(nodes, [len(model.variables[node].states) for node in nodes], scopes, known=())
-    codes = [data[n].cat.set_categories(model.variables[n].states).cat.codes for n in nodes]
-    evidence = np.ascontiguousarray(np.transpose(codes), np.int64)
-    return float(plan.totals([kernel.logs for kernel in model.kernels.values()], evidence).sum())
+    # Running it to convergence would take many minutes.
+    learner.EMsetMaxIter(2)
+    seconds, _ = cpu_seconds(lambda: learner.learnParameters(network.dag()), 1)
+    passes = learner.EMnbrIterations()
+    yield "pyAgrum, stopped early", seconds, passes, seconds / passes
 
 
 def fuzz(seconds: float, scratch: Path) -> Iterator[Row]:
@@ -154,7 +142,7 @@ def main() -> None:
         alarm = folder / "networks/alarm.bif"
         header = ["Task", "Latentia (s)", "Peer", "Peer (s)", "Times faster"]
         print_table("Speed on alarm, one thread", header, [*fitting(alarm), *querying(alarm)])
-        header = ["Tool", "Seconds", "Iterations", "Log-likelihood"]
+        header = ["Tool", "Seconds", "Iterations", "Seconds an iteration"]
         print_table("EM on alarm, 10,000 rows, 20% of cells empty", header, em(alarm, scratch))
         header = ["Network", "200 queries on the original file", "20 on the file that we write"]
         print_table("Largest difference from pgmpy", header, agreement(alarm.parent, scratch))

@@ -64,7 +64,7 @@ def test_tables_alone_are_refused_with_the_ways_on():
     x = table("X", [], [0.5, 0.5])
     model = Model([x, table("Y", [x], [[0.8, 0.2], [0.4, 0.6]])])
     question = "Y", {"X": 1, "Y": 1}, {"X": 0}
-    with pytest.raises(lt.InputError, match="'Y' do not fix.*monotone.*credal"):
+    with pytest.raises(lt.InputError, match=r"'Y' do not fix.*monotone.*credal"):
         model.counterfactual(*question)
     found = model.counterfactual(*question, mechanism="monotone")
     assert found[0] == approx((0.6 - 0.2) / 0.6) and "keeps its rank" in str(found)

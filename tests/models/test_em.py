@@ -102,7 +102,7 @@ def test_intervals_after_em_come_from_resamples():
 
 
 def test_a_discrete_hidden_node_needs_its_number_of_states():
-    with pytest.raises(lt.InputError, match="states={'H': 2}"):
+    with pytest.raises(lt.InputError, match=r"states={'H': 2}"):
         lt.fit("(H) --> A; H --> B", lt.simulate(BASE, 50, kind="categorical").data)
 
 

@@ -51,6 +51,7 @@ def test_monty_hall():
         """
     )
     assert model.query("car", {"pick": 1, "host": 3})[2] == approx(2 / 3)
+    assert model.variables["host"].states == (1, 2, 3)
 
 
 def test_dependence_need_not_pass_along_a_chain():

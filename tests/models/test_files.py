@@ -67,6 +67,8 @@ def awkward(states):
         (".json", ("very low", "a,b", ">5")),
         (".bif", ("very low", "a,b", ">5")),
         (".bif", ("property", "//", "a;")),
+        (".bif", (10, -11, 12)),
+        (".bif", (0.1, 2.0, 1e-9)),
         (".json", (10, "10", 2.5)),
         (".json", (True, False, 'q"\n')),
     ],
@@ -103,7 +105,7 @@ def test_a_file_of_version_1_opens():
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (awkward((10, 11, 12)), "tell the state 10 from text"),
+        (awkward((10, "a", 12)), "several types"),
         (awkward(("a", "b", 'q"')), "hold the name"),
         (Model.parse("X = normal()"), "not a table"),
         (Model.parse("H = choice('a', 'b')", hidden="H"), "hidden"),
@@ -118,15 +120,17 @@ def test_what_bif_cannot_hold_is_refused_and_the_old_file_stays(tmp_path, model,
 
 def test_bif_does_not_pass_an_unseen_row_off_as_uniform(tmp_path):
     model = lt.fit("X --> Y", repeated("XY", {("u", "a"): 3}), states={"X": ["u", "v"]})
-    with pytest.raises(lt.InputError, match="X = v.*bdeu"):
+    with pytest.raises(lt.InputError, match=r"X = v.*bdeu"):
         model.save(tmp_path / "m.bif")
 
 
 def test_pgmpy_reads_our_bif(tmp_path):
     from pgmpy.readwrite import BIFReader
 
-    model = random_tables(2)
-    model.save(tmp_path / "m.bif")
+    data = random_tables(2).sample(300)
+    data = data.assign(X1=data.X1 == "a", X2=data.X2.cat.codes - 1, X3=data.X3.cat.as_ordered())
+    model = lt.fit(random_tables(2).graph, data, prior="bdeu")
+    assert repr(reloaded(model, tmp_path / "m.bif").variables) == repr(model.variables)
     for cpd in BIFReader(str(tmp_path / "m.bif")).get_model().get_cpds():
         kernel = model.kernels[cpd.variable]
         assert cpd.variables[1:] == [parent.name for parent in kernel.parents]
@@ -142,7 +146,7 @@ def test_a_truncated_or_newer_file_gets_a_clear_error(tmp_path):
         with pytest.raises(lt.InputError, match="cut short"):
             lt.read_model(path)
     path.write_text(json.dumps(json.loads(text) | {"version": 2}))
-    with pytest.raises(lt.InputError, match="version 2.*Upgrade"):
+    with pytest.raises(lt.InputError, match=r"version 2.*Upgrade"):
         lt.read_model(path)
 
 

@@ -161,7 +161,7 @@ def test_a_huge_table_is_refused_with_a_way_on():
         np.random.default_rng(0).integers(10, size=(500, 10)), columns=list("ABCDEFGHIY")
     )
     graph = "; ".join(f"{parent} --> Y" for parent in "ABCDEFGHI")
-    with pytest.raises(LimitError, match="'Y' would have 10,000,000,000 cells.*logistic"):
+    with pytest.raises(LimitError, match=r"'Y' would have 10,000,000,000 cells.*logistic"):
         lt.fit(graph, data)
     assert lt.fit(graph, data.assign(Y=data.Y % 2), kernels={"Y": "logistic"}).record.rows == 500
 

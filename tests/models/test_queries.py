@@ -114,7 +114,7 @@ def test_an_unknown_state_is_never_read_as_a_position():
     x = table("X", [], [0.2, 0.3, 0.5], states=(10, 11, 12))
     model = Model([x, table("Y", [x], np.eye(3))])
     assert model.query("Y", {"X": "11"})[1] == 1
-    with pytest.raises(lt.InputError, match="no state 2. Its states are 10, 11 and 12"):
+    with pytest.raises(lt.InputError, match=r"no state 2. Its states are 10, 11 and 12"):
         model.query("Y", {"X": 2})
 
 
@@ -123,7 +123,7 @@ def test_an_oversized_factor_is_refused_and_sampling_still_answers():
     pairs = [(a, b) for i, a in enumerate(roots) for b in roots[:i]]
     signs = [table(a.node.name + b.node.name, [a, b], np.full((10, 10, 2), 0.5)) for a, b in pairs]
     model, given = Model(roots + signs), {sign.node.name: 0 for sign in signs}
-    with pytest.raises(LimitError, match='cells.*method="sampling"'):
+    with pytest.raises(LimitError, match=r'cells.*method="sampling"'):
         model.query("R0", given)
     assert model.query("R0", given, method="sampling", draws=5000)[0] == approx(0.1, abs=0.02)
 
@@ -173,3 +173,23 @@ def test_samples_follow_the_evidence():
     assert (rows.X2 == "a").all() and (rows.X3 == "b").all()
     expected = model.query("X1", {"X2": "a"}, {"X3": "b"})["a"]
     assert (rows.X1 == "a").mean() == approx(expected, abs=0.03)
+
+
+MIXTURE = Model.parse(
+    """
+    G = categorical(0.2, 0.3, 0.5); T = bernoulli(0.2 + 0.2 * G)
+    X = normal(G, 1 + T); Y = (G - 1) * X + T + normal(); Z = Y + normal(0, 1 + G)
+    """
+)
+
+
+@pytest.mark.parametrize("target", "GXY")
+def test_a_mixture_of_gaussians_is_exact_and_agrees_with_sampling(target):
+    exact, sampled = (MIXTURE.query(target, {"Z": 2}, method=m) for m in ("exact", "sampling"))
+    assert exact.mean == approx(sampled.mean, abs=0.02)
+    assert target == "G" or exact.sd == approx(sampled.sd, abs=0.02)
+
+
+def test_a_value_that_one_state_gives_exactly_points_to_that_state():
+    model = Model.parse("S = bernoulli(); X = S * normal(); Y = 2 * X")
+    assert model.query("S", {"Y": 0})[0] == approx(1) and model.query("S", {"Y": 0.1})[1] == 1

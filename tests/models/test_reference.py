@@ -88,3 +88,26 @@ def test_a_gaussian_gene_network_is_recovered(reference):
     model = lt.fit(truth.graph, truth.sample(20_000))
     question = "lacY", {"lacZ": 2.0}, {"asnA": 1.0}
     assert model.query(*question).mean == approx(truth.query(*question).mean, abs=0.02)
+
+
+def test_three_hidden_factors_reach_the_likelihood_of_a_direct_optimiser(reference):
+    from scipy.optimize import minimize
+
+    columns = [f"x{i}" for i in range(1, 10)]
+    table = lt.read_table(
+        reference / "tables/holzinger-swineford/HolzingerSwineford1939.csv", columns=columns
+    )
+    edges = [f"(F{i // 3}) --> {column}" for i, column in enumerate(columns)]
+    model = lt.fit("; ".join([*edges, "F0 --> F1 --> F2; F0 --> F2"]), table, starts=2)
+    observed = np.cov(table.values.T, bias=True)
+
+    def misfit(p):
+        loadings, factors = p[:9, None] * np.eye(3).repeat(3, axis=0), np.eye(3)
+        factors[np.triu_indices(3, 1)] = factors[np.tril_indices(3, -1)] = p[18:]
+        implied = loadings @ factors @ loadings.T + np.diag(p[9:18] ** 2)
+        fit = np.linalg.slogdet(2 * np.pi * implied)[1] + np.linalg.solve(implied, observed).trace()
+        return fit / 2
+
+    best = -table.rows * minimize(misfit, [0.7] * 18 + [0.3] * 3).fun
+    assert model.record.log_likelihood == approx(best, abs=1e-3)
+    assert model.record.parameters - model.record.rank == 6  # Each factor's origin and unit.

@@ -1,5 +1,6 @@
 """Reading a causal model from any of the files that hold one."""
 
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,6 +12,8 @@ from latentia.models.model import Model
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike, read_text
 
+_BIF_BLOCK = re.compile(r"^[ \t]*(network|variable)\b[^=\n]*\n?[ \t]*\{", re.MULTILINE)
+
 
 def read_model(path: PathLike, *, kinds: Iterable[type[Kernel]] = ()) -> Any:
     """The `Model` in a file from `model.save`, a BIF file or a file of equations; or an understudy.
@@ -21,7 +24,7 @@ def read_model(path: PathLike, *, kinds: Iterable[type[Kernel]] = ()) -> Any:
     if suffix == ".json" or text.lstrip().startswith("{"):
         return _from_json(storage.parse_document(text, path), path, kinds)
     try:
-        return parse_bif(text) if suffix == ".bif" or "{" in text else Model.parse(text)
+        return parse_bif(text) if suffix == ".bif" or _BIF_BLOCK.search(text) else Model.parse(text)
     except InputError as error:
         raise type(error)(f"{path}: {error}") from None
 

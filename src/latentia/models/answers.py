@@ -45,7 +45,7 @@ class Answer(Result):
             ", ".join(f"{node} = {_short(value)}" for node, value in values.items())
             for values in (self.given, self.do)
         )
-        asked = listed(self.targets, last="and").replace(" and ", ", ") if self.targets else "all"
+        asked = ", ".join(self.targets) or "the other nodes"
         if self.counterfactual:
             asked, do = f"{asked} had {do}" if do else asked, ""
         conditions = ", ".join(filter(None, [given, do and f"do({do})"]))
@@ -159,14 +159,16 @@ class Explanation(Answer, Mapping[str, Any]):
             "" if self.probability is None else f", with probability {figure(self.probability)}"
         )
         lines = [f"  {node} = {_short(value)}" for node, value in self.items()]
-        return self._with_remarks("\n".join([f"{self._question('Most probable')}{chance}", *lines]))
+        return self._with_remarks(
+            "\n".join([f"The peak of {self._question('P')}{chance}:", *lines])
+        )
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
 class Undetermined(Answer):
     """The data do not settle the question. Asking this answer for a number raises its `reason`.
 
-    `possible` holds, by state or by node, a range of answers that fit the data, where one is known.
+    `possible` holds, where they are known, bounds on the probability of each state.
     """
 
     determined = False
@@ -190,7 +192,9 @@ class Undetermined(Answer):
         if self.possible:
             shown = list(self.possible.items())[:MAX_PRINTED_STATES]
             ranges = [[f"  {_label(key)}", f"{figure(a)} to {figure(b)}"] for key, (a, b) in shown]
-            text += f"\n{aligned(ranges)}"
+            text += (
+                f"\nWhatever happens in unseen cases, it lies in these ranges:\n{aligned(ranges)}"
+            )
         return self._with_remarks(text)
 
 

@@ -1,7 +1,7 @@
 """BIF, the text format in which discrete networks are exchanged."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache
 from math import prod
 from typing import Any
@@ -19,14 +19,24 @@ from latentia.runtime.wording import counted, listed
 # Files round their rows, some to two decimals.
 ROUNDING = 0.02
 
+# BIF's states are text, so a property that other tools ignore keeps their type and order.
+_STATE_TYPES: dict[str, tuple[type, Callable[[str], Any]]] = {
+    "text": (str, str),
+    "integer": (int, int),
+    "real": (float, lambda text: float(np.asarray_chkfinite(float(text)))),
+    "boolean": (bool, lambda text: bool(("False", "True").index(text))),
+}
+_OUR_PROPERTY = re.compile(rf"property latentia = ({'|'.join(_STATE_TYPES)})(_ordered)? ;")
 _WORD = r'(?:[^\s{}()\[\],;|"\/]|\/(?![\/*]))+'
 _GRAMMAR = rf"""
     start: network? (variable | probability)*
-    network: "network"i name* "{{" _PROPERTY* "}}"
-    variable: "variable"i name "{{" _PROPERTY* _type _PROPERTY* "}}"
+    network: "network"i name* "{{" properties "}}"
+    variable: "variable"i name "{{" properties _type properties "}}"
+    properties: PROPERTY*
     _type: "type"i "discrete"i "[" WORD "]" "{{" states "}}" ";"
     probability: "probability"i "(" (name | "," | "|")+ ")" "{{" _entry* "}}"
-    _entry: row | table | default | _PROPERTY
+    _entry: row | table | default | remark
+    remark: PROPERTY
     row: "(" states ")" numbers
     table: "table"i numbers
     default: "default"i numbers
@@ -35,7 +45,7 @@ _GRAMMAR = rf"""
     ?name: WORD | QUOTED
     WORD: /{_WORD}/
     QUOTED: /"[^"\n]*"/
-    _PROPERTY.2: /property\b(?:"[^"\n]*"|[^;"])*;/i
+    PROPERTY.2: /property\b(?:"[^"\n]*"|[^;"])*;/i
     %ignore /\s+/
     %ignore /\/\/[^\n]*/
     %ignore /\/\*(?s:.*?)\*\//
@@ -58,10 +68,10 @@ def parse_bif(text: str) -> Model:
     except UnexpectedInput as error:
         raise _unreadable(error) from None
     variables: dict[str, Variable] = {}
-    for name, count, states in (block.children for block in blocks if block.data == "variable"):
+    for name, *declaration in (block.children for block in blocks if block.data == "variable"):
         if _text(name) in variables:
             raise _at(name, f"The variable {_text(name)!r} is declared twice. Keep one.")
-        variables[_text(name)] = _variable(name, count, states.children)
+        variables[_text(name)] = _variable(name, *declaration)
     kernels = [_kernel(b.children, variables) for b in blocks if b.data == "probability"]
     if lacking := variables.keys() - {kernel.node.name for kernel in kernels}:
         raise InputError(
@@ -90,17 +100,25 @@ def _text(token: Any) -> str:
     return str(token[1:-1] if token.type == "QUOTED" else token)
 
 
-def _variable(name: Any, count: Any, states: list[Any]) -> Variable:
+def _variable(name: Any, before: Any, count: Any, listing: Any, after: Any) -> Variable:
+    states = listing.children
     if not states or count.lstrip("0") != str(len(states)):
         raise _at(
             name,
             f"{_text(name)!r} declares {count[:20]} states but lists {len(states)}. Correct the "
             "count, and put a state that holds a space in double quotes.",
         )
+    ours = _OUR_PROPERTY.search("".join([*before.children, *after.children]))
+    kind, ordered = ours.groups() if ours else ("text", None)
     try:
-        return Variable(_text(name), tuple(map(_text, states)))
+        typed = tuple(_STATE_TYPES[kind][1](_text(state)) for state in states)
+        return Variable(_text(name), typed, ordered=bool(ordered))
     except InputError as error:
         raise _at(name, error) from None
+    except ValueError:
+        raise _at(
+            name, f"Not all states of {_text(name)!r} are {kind}, as its property says."
+        ) from None
 
 
 def _kernel(block: list[Any], variables: dict[str, Variable]) -> Kernel:
@@ -113,7 +131,7 @@ def _kernel(block: list[Any], variables: dict[str, Variable]) -> Kernel:
     node, *parents = (variables[_text(name)] for name in names)
     check_table_size(node.name, prod(sizes([node, *parents])), "Give it fewer parents.")
     try:
-        rows = _rows(node, parents, block[len(names) :])
+        rows = _rows(node, parents, [e for e in block[len(names) :] if e.data != "remark"])
     except InputError as error:
         raise _at(names[0], f"In the block of {node.name!r}: {error}") from None
     return TableKernel(node, tuple(parents), rows.reshape(sizes([*parents, node])))
@@ -178,9 +196,7 @@ def bif_text(model: Model) -> str:
         raise _cannot_hold(f"mark {listed(sorted(model.hidden))} as hidden")
     lines = ["network latentia {", "}"]
     for node in model.variables.values():
-        states = ", ".join(map(_word, node.states))
-        lines += [f"variable {_word(node.name)} {{"]
-        lines += [f"  type discrete [ {len(node.states)} ] {{ {states} }};", "}"]
+        lines += _variable_block(node)
     for kernel in kernels:
         lines += _probability_block(kernel)
     return "\n".join(lines) + "\n"
@@ -208,12 +224,23 @@ def _as_table(kernel: Kernel) -> TableKernel:
     return TableKernel(kernel.node, kernel.parents, shares(table))
 
 
-def _word(name: Any) -> str:
-    if not isinstance(name, str):
-        raise _cannot_hold(f"tell the state {name!r} from text", ", or turn its column into text")
+def _word(state: Any) -> str:
+    name = str(state)
     if re.search(r'["\r\n]', name):
         raise _cannot_hold(f"hold the name {name!r}")
     return name if re.fullmatch(_WORD, name) else f'"{name}"'
+
+
+def _variable_block(node: Variable) -> Iterator[str]:
+    types = {type(state) for state in node.states}
+    kind = next((name for name, (cls, _) in _STATE_TYPES.items() if types == {cls}), None)
+    if kind is None:
+        raise _cannot_hold(f"hold the states of {node.name!r}, which are of several types")
+    yield f"variable {_word(node.name)} {{"
+    yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(_word, node.states))} }};"
+    if kind != "text" or node.ordered:
+        yield f"  property latentia = {kind}{'_ordered' * node.ordered} ;"
+    yield "}"
 
 
 def _probability_block(kernel: TableKernel) -> Iterator[str]:

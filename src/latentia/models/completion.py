@@ -45,7 +45,7 @@ def complete(
     step = exact_expectation(forms, rows)
     if step is None:
         start = _from_complete_rows(fitters, rows, hidden, seed)
-        search = Search(ROUGH_STEPS + FINE_STEPS, converged=True)
+        search = Search(ROUGH_STEPS + FINE_STEPS, converged=None)
         return Completion(monte_carlo_em(start, rows, rng), None, search, Rank(0))
     starts = starts or (STARTS_IF_HIDDEN if hidden else STARTS)
     best, *others = ends = em.search(step, forms, rows.row_weights().sum(), starts, limit, rng)

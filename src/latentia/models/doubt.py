@@ -30,19 +30,13 @@ POSTERIOR_DRAWS_IF_SAMPLED = 200
 # The probes are 1e-4 apart. A quantity that the data fix differs by about 1e-11 between them.
 _PROBE_TOLERANCE = 1e-9
 
-_WOULD_SETTLE = (
-    "Measuring it, or an experiment, would settle this; latentia.credal can bound such effects."
-)
-
 
 @dataclass
 class Doubt:
-    """`reason` is set if the answer is not determined; `low` and `high` then bound its values."""
+    """`reason` is set if the answer is not determined; `bounds` may then hold its range."""
 
     reason: str | None = None
-    low: Floats | None = None
-    high: Floats | None = None
-    ranges_are: str = ""
+    bounds: tuple[Floats, Floats] | None = None
     rests_on_prior: bool = False
     notes: list[str] = field(default_factory=list)
 
@@ -59,7 +53,7 @@ def examine(model: "Model", solve: Solve, solution: Solution) -> Doubt:
 def _weigh_gap(doubt: Doubt, gap: Gap) -> None:
     cause = f"No row shows {gap.kernel.node.name} where {gap.case}"
     if gap.leeway <= UNDETERMINED:
-        size = "carry a weight of" if gap.low is None else "could move a probability by up to"
+        size = "carry a weight of" if gap.bounds is None else "could move a probability by up to"
         doubt.notes.append(f"{cause}. Such unseen cases {size} {figure(gap.leeway, 2)}.")
     elif gap.kernel.has_prior:
         doubt.rests_on_prior = True
@@ -69,28 +63,18 @@ def _weigh_gap(doubt: Doubt, gap: Gap) -> None:
             f"{cause}, and the answer rests on that case. Add such rows, or fill the gap by an "
             'assumption: prior="bdeu" for a table, or a "linear" or "logistic" kernel.'
         )
-        doubt.ranges_are = " Whatever happens in unseen cases, the answer lies in these ranges."
-        doubt.low, doubt.high = gap.low, gap.high
+        doubt.bounds = gap.bounds
 
 
 def _weigh_alternatives(
     doubt: Doubt, model: "Model", record: Record, solve: Solve, solution: Solution
 ) -> None:
     found = np.array([s.values for s in (solution, *_solved(model, record.rivals, solve))])
-    low, high = found.min(axis=0), found.max(axis=0)
     noise = 0 if solution.error is None else 4 * solution.error
-    spread = float((high - low - noise).max())
-    hidden = listed(sorted(model.hidden))
+    # It is not reported as a range: the starts cover only a small part of a ridge.
+    spread = float((np.ptp(found, axis=0) - noise).max())
     if _probes_differ(model, record, solve, solution, spread):
-        cause = (
-            f"Nothing measures {hidden}"
-            if model.hidden
-            else "Some columns are never filled together"
-        )
-        doubt.reason = (
-            f"{cause}, and models that give exactly the same distribution of the data give "
-            f"different answers. More rows would not help. {_WOULD_SETTLE * bool(model.hidden)}"
-        ).strip()
+        doubt.reason = _why_unidentified(sorted(model.hidden))
     elif spread > UNDETERMINED:
         doubt.reason = (
             "EM found models that fit these rows about equally well and give different answers. "
@@ -98,9 +82,18 @@ def _weigh_alternatives(
         )
     elif spread >= 10 * NEGLIGIBLE:
         doubt.notes.append(f"Fits that are about equally good differ here by {figure(spread, 2)}.")
-    if doubt.reason and spread >= NEGLIGIBLE:
-        doubt.ranges_are = " The fits that were found span these ranges; others may lie outside."
-        doubt.low, doubt.high = low, high
+
+
+def _why_unidentified(hidden: list[str]) -> str:
+    claim = "models that give exactly the same distribution of the data give different answers"
+    if not hidden:
+        return (
+            f"Some columns are never filled together, and {claim}. Rows that fill them would help."
+        )
+    return (
+        f"With {listed(hidden)} hidden, {claim}. More rows would not help; a measurement of what "
+        "is hidden, or an experiment, would. For bounds on an effect, see lt.causal_bounds."
+    )
 
 
 def _probes_differ(
@@ -110,7 +103,7 @@ def _probes_differ(
         return False
     if solution.error is not None:
         # Sampling cannot see a step as small as the probes', so any sign from the rivals counts.
-        return spread >= NEGLIGIBLE
+        return spread >= NEGLIGIBLE or not record.rivals
     solved = list(_solved(model, record.probes, solve))
     if len(solved) < 2:
         return False
@@ -146,7 +139,9 @@ def interval(
             task.advance()
     if len(found) < count / 2:
         raise InputError("The evidence is too rare in the data for an interval. Drop `interval`.")
-    return np.quantile(found, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    low, high = np.quantile(found, [(1 - level) / 2, (1 + level) / 2], axis=0)
+    # An estimate of 0 or 1 lies outside every posterior's central part.
+    return np.array([np.minimum(low, solution.values), np.maximum(high, solution.values)])
 
 
 def _posterior(

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from latentia.models.kernel import Floats
 from latentia.runtime.compiled import compiled
-from latentia.runtime.errors import LimitError
+from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import listed
 
 MAX_CELLS = 2**25
@@ -104,6 +104,8 @@ class Plan:
         self, factors: Sequence[Floats], evidence: Ints, weights: Floats, maximise: bool = False
     ) -> tuple[Floats, Floats, Floats]:
         logs = np.concatenate([*factors, np.empty(self._work)])
+        if len(logs) != self.starts[-1]:  # The compiled code checks no index.
+            raise InputError("A kernel's log_prob must give one number for each row.")
         flows = np.zeros(len(logs) if len(weights) else 0)
         totals = np.empty(len(evidence))
         batch = 1 + _BATCH_CELLS // self._work

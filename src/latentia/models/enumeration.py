@@ -7,7 +7,7 @@ from math import exp, inf, prod
 import numpy as np
 
 from latentia.models.elimination import UNKNOWN, Ints, Plan
-from latentia.models.kernel import Floats
+from latentia.models.kernel import LOG_OF_POINT_MASS, Floats
 from latentia.models.question import (
     NEGLIGIBLE,
     Gap,
@@ -21,9 +21,6 @@ from latentia.models.question import (
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
 from latentia.runtime.errors import LimitError
-
-# A probability is at most 1, but a density that nothing is known of can be as high as it likes.
-_LOG_OF_ANY_DENSITY = 100.0
 
 
 def is_enumerable(kernels: Kernels, part: Part) -> bool:
@@ -131,7 +128,7 @@ class Enumeration:
         """The factors with every unseen cell at its least, or at its greatest."""
         filled = list(factors)
         for i, mask in masks.items():
-            ceiling = 0.0 if kernels[self._part.nodes[i]].node.discrete else _LOG_OF_ANY_DENSITY
+            ceiling = 0.0 if kernels[self._part.nodes[i]].node.discrete else LOG_OF_POINT_MASS
             filled[i] = np.where(mask, ceiling if high else -inf, factors[i])
         return filled
 
@@ -148,7 +145,7 @@ class Enumeration:
         if leeway < NEGLIGIBLE or len(most) == 1:
             return None
         gap = self._culprit(kernels, known, raised, masks, evidence)
-        return gap._replace(leeway=leeway, low=low, high=high)
+        return gap._replace(leeway=leeway, bounds=(low, high))
 
     def _culprit(
         self,

@@ -1,7 +1,6 @@
-"""Structural equations as kernels, and the text in which users write them."""
+"""Structural equations as kernels."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -11,22 +10,16 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from latentia.graph.graph import Graph
 from latentia.models.expression import Expression
-from latentia.models.formula import NAME, TEXT, Formula, quoted, unquoted
-from latentia.models.kernel import Affine, Columns, Floats, Kernel, Mechanism
+from latentia.models.formula import Formula, quoted
+from latentia.models.kernel import LOG_OF_POINT_MASS, Affine, Columns, Floats, Mechanism
 from latentia.models.noises import NOISES, cells
 from latentia.models.variable import Values, Variable
-from latentia.runtime.errors import InputError, unknown_name
+from latentia.runtime.errors import InputError
 
 MAX_NOISE_OUTCOMES = 256
-# Where a row has no noise, its one value outweighs any density.
-_LOG_OF_POINT_MASS = 40.0
 
-_STATEMENT = re.compile(rf"(?:{TEXT}|`[^`]*`|[^;\n\#])+|\#[^\n]*")
-_EQUATION = re.compile(rf"\s*({NAME})\s*(?::=|=(?!=)|~)(.*)", re.DOTALL)
-
-_read = lru_cache(maxsize=64)(Formula)
+read_formula = lru_cache(maxsize=64)(Formula)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -38,14 +31,14 @@ class Equation(Mechanism):
     formula: str
 
     def __post_init__(self) -> None:
-        with _about(self.node.name):
+        with about(self.node.name):
             named_states = any(isinstance(state, str) for state in self.node.states)
             if self._expression.gives_text != named_states or self.node.shape:
                 raise InputError("it gives another type of value than the node has.")
 
     @cached_property
     def _expression(self) -> Expression:
-        formula = _read(self.formula)
+        formula = read_formula(self.formula)
         if len(formula.names) != len(self.parents):
             raise InputError("it names other nodes than its parents.")
         return Expression(formula, self.parents)
@@ -90,16 +83,16 @@ class Equation(Mechanism):
         order = states.argsort()
         middles = (states[order][1:] + states[order][:-1]) / 2
         codes = order[np.searchsorted(middles, numbers)]
-        for row in np.flatnonzero(~_same(states[codes], numbers))[:1]:
+        for row in np.flatnonzero(~same(states[codes], numbers))[:1]:
             value, texts = float(numbers[row]), list(self._expression.texts)
-            with _about(self.node.name):
+            with about(self.node.name):
                 self.node.check_state(texts[int(value)] if self._expression.gives_text else value)
         return codes
 
     def _numbers(self, noise: Values, inputs: list[Any]) -> Floats:
         numbers = self._expression.value(noise, inputs)
         if not np.isfinite(numbers).all():
-            with _about(self.node.name):
+            with about(self.node.name):
                 raise InputError(
                     f"{self.formula} is infinite or undefined for some values of its parents. "
                     "Look for a division by 0, the log or root of a negative number, a negative "
@@ -115,7 +108,7 @@ class Equation(Mechanism):
     def _boxes(self, values: Values, parents: Columns) -> Iterator[tuple[Floats, Floats, Floats]]:
         """Each box of discrete noise, with its volume in the rows where it gives the value."""
         for corner, sides in cells(self.cuts(parents, len(values)) or [], len(values)):
-            matches = _same(self.apply(corner + sides / 2, parents), values)
+            matches = same(self.apply(corner + sides / 2, parents), values)
             yield corner, sides, sides.prod(axis=1) * matches
 
     def _location_and_scales(self, parents: Columns, rows: int) -> tuple[Floats, Floats]:
@@ -142,7 +135,7 @@ class Equation(Mechanism):
             scale, density = _combined(scales), NOISES[self._expression.draws[0].noise].log_density
             assert density
             spread_out = density((values - location) / scale) - np.log(abs(scale))
-        point = np.where(_same(values, location), _LOG_OF_POINT_MASS, -inf)
+        point = np.where(same(values, location), LOG_OF_POINT_MASS, -inf)
         return np.where(scale == 0, point, spread_out)
 
     def abduct(self, values: Values, parents: Columns, rng: Generator) -> Values:
@@ -180,7 +173,7 @@ class Equation(Mechanism):
         return f"{quoted(self.node.name)} = {self.formula}"
 
 
-def _same(a: Values, b: Values) -> Values:
+def same(a: Values, b: Values) -> Values:
     return np.isclose(a, b, rtol=1e-12, atol=1e-12)
 
 
@@ -190,74 +183,8 @@ def _combined(scales: Floats) -> Floats:
 
 
 @contextmanager
-def _about(name: str) -> Iterator[None]:
+def about(name: str) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         raise type(error)(f"In the equation of {name!r}: {error}") from None
-
-
-def _statements(text: str) -> dict[str, str]:
-    formulas: dict[str, str] = {}
-    for match in _STATEMENT.finditer(text):
-        if match[0].startswith("#") or match[0].isspace():
-            continue
-        line = text.count("\n", 0, match.start()) + 1
-        if not (parts := _EQUATION.fullmatch(match[0])):
-            raise InputError(
-                f"Line {line}: {match[0].strip()[:60]!r} is not an equation. Write one to a line, "
-                "as in Y = 2 * X + normal(0, 1), with any odd name in `backticks`."
-            )
-        if (name := unquoted(parts[1])) in formulas:
-            raise InputError(f"Line {line}: {name!r} has a second equation. Keep one.")
-        formulas[name] = parts[2].strip()
-    return formulas
-
-
-def _parents(name: str, formula: str, known: Mapping[str, Any]) -> list[str]:
-    with _about(name):
-        names = list(_read(formula).names)
-        for parent in names:
-            if parent not in known:
-                raise unknown_name("node", parent, known)
-    return names
-
-
-def system(text: str) -> list[Kernel]:
-    """The kernels of equations given in any order. A node's type follows from its formula."""
-    formulas = _statements(text)
-    parents = {name: _parents(name, formula, formulas) for name, formula in formulas.items()}
-    edges = [(parent, "-->", name) for name in formulas for parent in parents[name]]
-    kernels: dict[str, Kernel] = {}
-    for name in Graph(edges, nodes=list(formulas), kind="dag").topological_order():
-        inputs = tuple(kernels[parent].node for parent in parents[name])
-        with _about(name):
-            states = _states(Expression(_read(formulas[name]), inputs))
-        kernels[name] = Equation(Variable(name, states), inputs, formulas[name])
-    return [kernels[name] for name in formulas]
-
-
-def _states(expression: Expression) -> tuple[Any, ...]:
-    values = expression.possible()
-    if expression.gives_text:
-        texts = list(expression.texts)
-        return tuple(texts if values is None else (texts[int(code)] for code in values))
-    # A lone number stays a number, so that an intervention can give it any other value.
-    if values is None or len(values) == 1:
-        return ()
-    distinct = values[np.append(True, ~_same(values[1:], values[:-1]))]
-    return tuple(
-        int(x) if x.is_integer() and abs(x) < 2**53 else float(f"{x:.14g}")
-        for x in distinct.tolist()
-    )
-
-
-def policies(text: str, variables: Mapping[str, Variable]) -> dict[str, Kernel]:
-    """New equations for nodes of a model, which keep their types."""
-    kernels: dict[str, Kernel] = {}
-    for name, formula in _statements(text).items():
-        if name not in variables:
-            raise unknown_name("node", name, variables)
-        inputs = tuple(variables[parent] for parent in _parents(name, formula, variables))
-        kernels[name] = Equation(variables[name], inputs, formula)
-    return kernels

@@ -9,8 +9,9 @@ import numpy as np
 from latentia.data.source import Types
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
+from latentia.models import remarks
 from latentia.models.comparison import as_graph
-from latentia.models.gaussian import Gaussian, GaussianKernel
+from latentia.models.gaussian import Gaussian
 from latentia.models.intake import read_rows
 from latentia.models.kernel import Fitter, Kernel, Parametric
 from latentia.models.logistic import Logistic
@@ -22,7 +23,7 @@ from latentia.models.tables import TableKernel, Tables
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, check_choice, check_count
 from latentia.runtime.progress import Task
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import listed
 
 if TYPE_CHECKING:
     from latentia.models.completion import Completion
@@ -77,7 +78,7 @@ def fit(
         parameters=None,
         rank=None,
         fitted=dag.nodes,
-        assumptions=tuple(_assumptions(rows, dag.hidden)),
+        assumptions=tuple(remarks.assumptions(rows, dag.hidden)),
         call=call,
     )
     flat: int | None = 0
@@ -89,7 +90,9 @@ def fit(
         record, flat = _with_search(record, found), found.rank.flat if found.rank else None
     record = _with_counts(record, fitted, flat)
     others = _resampled(fitted, fitters, rows, dag.hidden, resamples, max_iterations, seed)
-    record = replace(record, notes=(*notes, *_notes(record, fitted)), resamples=tuple(others))
+    record = replace(
+        record, notes=(*notes, *remarks.notes(record, fitted)), resamples=tuple(others)
+    )
     return Model([fitted[node] for node in dag.nodes], hidden=dag.hidden, record=record)
 
 
@@ -133,7 +136,7 @@ def _fitters(
         members = [rows.variables[member] for member in rows.members(node)]
         usual = "table" if all(member.discrete for member in members) else "logistic"
         choice = chosen.get(node, usual if variable.discrete else "gaussian")
-        if isinstance(choice, Fitter):
+        if hasattr(choice, "fit"):
             fitters[node] = choice
             continue
         check_choice("kernel", choice, named)
@@ -235,51 +238,3 @@ def _resampled(
                 other |= complete_again(start, sample, hidden, limit, rng)
             yield {node: other[node] for node in kernels}
             task.advance()
-
-
-def _assumptions(rows: Rows, hidden: frozenset[str]) -> Iterator[str]:
-    yield "The graph is right, and it holds every common cause of its nodes."
-    for node in sorted(hidden):
-        states = len(rows.variables[node].states)
-        kind = f"has {states} states" if states else "is a number, of arbitrary scale and sign"
-        yield f"The hidden node {node} {kind}."
-    gapped = [node for node, gaps in rows.gaps.items() if node not in hidden and gaps.any()]
-    if gapped:
-        cells = counted(sum(int(rows.gaps[node].sum()) for node in gapped), "empty cell")
-        yield f"Whether a cell is empty depends only on filled ones ({cells} in {listed(gapped)})."
-
-
-def _notes(record: Record, kernels: Kernels) -> Iterator[str]:
-    if unseen := [node for node, kernel in kernels.items() if kernel.has_unseen]:
-        yield f"Some values of the parents of {listed(unseen)} never occur in the data."
-    shifted = [
-        node
-        for node, kernel in kernels.items()
-        if isinstance(kernel, GaussianKernel)
-        and not kernel.separate
-        and any(p.discrete for p in kernel.parents)
-    ]
-    if shifted:
-        yield f"Discrete parents shift {listed(shifted)}, and change neither slopes nor spread."
-    if not (search := record.em):
-        return
-    if not search.log_likelihoods:
-        yield "The gaps needed Monte Carlo EM, so the last digits depend on the seed."
-        return
-    ending = "converged" if search.converged else "was still improving at the limit"
-    yield (
-        f"The best start of EM {ending}, after {search.iterations:,} iterations; "
-        f"{len(record.rivals) + 1} of {len(search.log_likelihoods)} starts fit about as well."
-    )
-    if record.parameters and record.rank is None:
-        yield "There are too many parameters to test identification; only the starts are compared."
-    elif record.rank != record.parameters:
-        yield (
-            f"Such data determine only {record.rank} of the {record.parameters} parameters, so "
-            "some numbers above are arbitrary. Each query says whether it depends on them."
-        )
-    if search.boundary:
-        yield (
-            f"The fit lies on the boundary, with {listed(search.boundary, most=4)} at 0. That is "
-            "a sign that these rows say little about the hidden nodes."
-        )

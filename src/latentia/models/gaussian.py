@@ -174,7 +174,7 @@ class GaussianKernel(Mechanism, Parametric):
             empty = self.counts is not None and self.counts[j] < NO_COUNT
             formula = "?" if empty else f"{terms.written(labelled)} + {noise}"
             case = f"  if {spelled_out(self._switches, j)}" if self._switches else ""
-            lines.append(f"{self.node.name} = {formula}{case}")
+            lines.append(terms.wrapped(f"{self.node.name} = {formula}{case}"))
         more = len(self.spreads) - MAX_PRINTED_ROWS
         return "\n".join(lines) + (f"\n... and {more:,} more cases" if more > 0 else "")
 

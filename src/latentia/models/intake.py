@@ -121,7 +121,7 @@ def _column(table: Table, node: str, states: Any) -> tuple[Variable, Values]:
     if table.types[at] == "continuous":
         return _number(node, values[~np.isnan(values)] if gaps else values), values
     levels, ordered = table.levels[at], table.types[at] == "ordinal"
-    codes = (np.nan_to_num(values, nan=MISSING_STATE) if gaps else values).astype(np.intp)
+    codes = (np.nan_to_num(values, nan=MISSING_STATE) if gaps else values).astype(np.int32)
     if states is None:
         return Variable(node, levels, ordered=ordered), codes
     if isinstance(states, str) or not np.iterable(states):

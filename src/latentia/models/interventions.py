@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.equations import policies
 from latentia.models.kernel import Affine, Columns, Floats, Kernel
 from latentia.models.question import Kernels
+from latentia.models.systems import policies
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
 from latentia.runtime.errors import InputError, unknown_name
@@ -29,7 +29,8 @@ class Fixed(Kernel):
     value: Any
 
     def __post_init__(self) -> None:
-        self.node.encode(self.node.decode(self.value))
+        if self.parents or np.any(self.node.encode(self.node.decode(self.value)) != self.value):
+            raise InputError(f"{self.node.name!r} cannot be fixed at {self.value!r}.")
 
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
         return self.node.repeated(self.value, rows)

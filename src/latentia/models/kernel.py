@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, runtime_checkable
+from typing import Any, ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 from numpy.random import Generator
@@ -15,6 +15,9 @@ from latentia.runtime.errors import InputError
 # One array of values for each parent, in the kernel's order of parents.
 Columns = Sequence[Values]
 Floats = NDArray[np.float64]
+
+# Stands for the log-density of a value that has no noise, and so outweighs any that has some.
+LOG_OF_POINT_MASS = 40.0
 
 
 class Affine(NamedTuple):
@@ -146,7 +149,6 @@ class Family(NamedTuple):
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
 
-@runtime_checkable
 class Fitter(Protocol):
     """A choice of kernel and its settings: what `kernels=` takes for a node."""
 

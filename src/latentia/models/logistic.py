@@ -78,7 +78,7 @@ class LogisticKernel(Parametric):
             + terms.written(terms.natural_terms(self.parents, row))
             for state, row in zip(others, self.coefficients, strict=True)
         ]
-        return "\n".join(lines) or f"{name} = {first}"
+        return "\n".join(map(terms.wrapped, lines)) or f"{name} = {first}"
 
 
 @dataclass(frozen=True)

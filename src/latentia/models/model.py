@@ -49,7 +49,7 @@ class Model(Result):
     @classmethod
     def parse(cls, equations: str, *, hidden: Names = ()) -> "Model":
         """A structural causal model from equations: `"X = normal(); Y = 2 * X + normal(0, 3)"`."""
-        from latentia.models.equations import system
+        from latentia.models.systems import system
 
         return cls(system(equations), hidden=hidden)
 

@@ -1,7 +1,8 @@
 """From a user's question to its answer."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import product
+from math import prod
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,13 +14,15 @@ from latentia.models.interventions import Actions, Fixed
 from latentia.models.kernel import Floats
 from latentia.models.question import Evidence, Kernels, Known, Part, Solution, needed
 from latentia.models.solving import Settings, Solver
-from latentia.models.variable import Variable
-from latentia.runtime.errors import InputError
+from latentia.models.variable import Variable, sizes
+from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import figure, listed
 
 if TYPE_CHECKING:
     from latentia.models.model import Model
+
+MAX_JOINT_STATES = 1_000_000
 
 
 def query(
@@ -59,6 +62,11 @@ def read_targets(model: "Model", targets: Names) -> tuple[str, ...]:
             f"A joint query takes only discrete nodes or only numbers, unlike {listed(names)}. "
             "Ask about one, given the other."
         )
+    if prod(sizes(variables)) > MAX_JOINT_STATES:
+        raise LimitError(
+            f"{listed(names)} have {prod(sizes(variables)):,} joint states, past the limit of "
+            f"{MAX_JOINT_STATES:,}. Ask about fewer nodes, or for the most probable explanation."
+        )
     return names
 
 
@@ -82,7 +90,7 @@ def describe(
                     f"The data have {node} only from {figure(seen[0])} to {figure(seen[1])}, so "
                     f"at {figure(value)} this answer rests on the form of the kernels alone."
                 )
-        notes += _hidden_notes(model, [*asked, *evidence])
+        notes += _notes_on_em(model, asked, evidence, changes)
     return {
         "targets": asked,
         "given": {node: kernels[node].node.decode(value) for node, value in evidence.items()},
@@ -92,19 +100,30 @@ def describe(
     }
 
 
-def _hidden_notes(model: "Model", named: Sequence[str]) -> list[str]:
-    search = model.record and model.record.em
-    if not search:
-        return []
-    notes = [] if search.converged else ["EM stopped at its limit of iterations, still improving."]
-    if hidden := [n for n in named if n in model.hidden and model.kernels[n].node.discrete]:
-        notes.append(
-            f"The states of {listed(hidden)} are numbered from the most common one, and have no "
+def _notes_on_em(
+    model: "Model", asked: tuple[str, ...], evidence: Known, changes: Kernels
+) -> Iterator[str]:
+    search = model.record.em if model.record else None
+    if search and search.converged is False:
+        yield "EM stopped at its limit of iterations, still improving."
+    named = [n for n in (*asked, *evidence) if n in model.hidden and model.kernels[n].node.discrete]
+    if named:
+        yield (
+            f"The states of {listed(named)} are numbered from the most common one, and have no "
             "meaning beyond that."
         )
-        if search.boundary:
-            notes.append("Some estimates lie at 0 or 1, a sign that the data say little of them.")
-    return notes
+    confounders = set()
+    if changes and model.hidden:
+        bypassing = needed(model.kernels, asked, changes)
+        confounders = model.hidden.intersection(bypassing, needed(model.kernels, changes))
+    if confounders:
+        yield (
+            f"The hidden {listed(sorted(confounders))} bears on both the action and its outcome. "
+            "Unless the graph alone identifies the effect, any answer rests on what is assumed "
+            "of that node and on the form of the kernels."
+        )
+    if search and search.boundary and (named or confounders):
+        yield "Some estimates lie at 0 or 1, a sign that the data say little of the hidden nodes."
 
 
 def answer(
@@ -122,10 +141,7 @@ def answer(
     targets = [changes.get(node, model.kernels[node]).node for node in question["targets"]]
     fields = {**question, "method": solution.method, "notes": (*found.notes, *question["notes"])}
     if found.reason:
-        possible = None
-        if found.low is not None and found.high is not None and not targets[0].shape:
-            possible = _ranges(targets, found.low, found.high)
-            found.reason += found.ranges_are
+        possible = None if found.bounds is None else _ranges(targets, *found.bounds)
         return Undetermined(**fields, reason=found.reason, possible=possible)
     ends = None
     if level:
@@ -149,10 +165,7 @@ def _by_state(targets: Sequence[Variable], values: Any) -> dict[Any, Any]:
 
 
 def _ranges(targets: Sequence[Variable], low: Floats, high: Floats) -> dict[Any, Any]:
-    pairs = zip(low.tolist(), high.tolist(), strict=True)
-    if targets[0].discrete:
-        return _by_state(targets, pairs)
-    return {v.name: (v.natural(a), v.natural(b)) for v, (a, b) in zip(targets, pairs, strict=True)}
+    return _by_state(targets, zip(low.tolist(), high.tolist(), strict=True))
 
 
 def _estimate(

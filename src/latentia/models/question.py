@@ -3,7 +3,10 @@
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from latentia.models.kernel import Floats, Kernel
+from latentia.models.variable import Values
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
 
@@ -31,8 +34,7 @@ class Gap(NamedTuple):
     case: str
     leeway: float
     # For probabilities: bounds that hold whatever the unseen rows are.
-    low: Floats | None = None
-    high: Floats | None = None
+    bounds: tuple[Floats, Floats] | None = None
 
 
 class Solution(NamedTuple):
@@ -113,3 +115,17 @@ def impossible(kernels: Kernels, known: Known, part: Part) -> InputError:
 def unseen_case(kernel: Kernel, states: Mapping[str, Any]) -> str:
     """The discrete parents' values, for a message."""
     return ", ".join(f"{p.name} = {p.states[states[p.name]]}" for p in kernel.parents if p.discrete)
+
+
+def weighted_gap(
+    kernels: Kernels, unseen: Mapping[str, Values], weights: Floats, columns: Mapping[str, Values]
+) -> Gap | None:
+    """The gap of an answer that is a weighted mean of cases, of which `unseen` flags some."""
+    reliance = {node: weights * flags for node, flags in unseen.items()}
+    total = float(weights[np.any(list(unseen.values()), axis=0)].sum()) if unseen else 0
+    if total < NEGLIGIBLE:
+        return None
+    node = max(reliance, key=lambda node: reliance[node].sum())
+    heaviest, kernel = reliance[node].argmax(), kernels[node]
+    states = {p.name: columns[p.name][heaviest] for p in kernel.parents if p.discrete}
+    return Gap(kernel, unseen_case(kernel, states), total)

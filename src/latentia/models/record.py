@@ -10,9 +10,10 @@ from latentia.models.question import Kernels
 class Search:
     """How EM went."""
 
-    # Of the best start. `converged` is False if it stopped at the limit of iterations.
+    # Of the best start. `converged` is False if it stopped at the limit of iterations, and None
+    # for Monte Carlo EM, which runs for a set time.
     iterations: int
-    converged: bool
+    converged: bool | None
     # Where each start ended, best first. Empty for Monte Carlo EM.
     log_likelihoods: tuple[float, ...] = ()
     # Estimates that involve a hidden node and ended at 0.

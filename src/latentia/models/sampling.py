@@ -9,16 +9,15 @@ from numpy.random import Generator
 
 from latentia.models.kernel import Columns, Floats, Kernel
 from latentia.models.question import (
-    NEGLIGIBLE,
     Gap,
     Kernels,
     Known,
     Part,
     Solution,
     described,
-    unseen_case,
+    weighted_gap,
 )
-from latentia.models.variable import Values, Variable, check_table_size, combination, sizes
+from latentia.models.variable import Values, Variable, combination, sizes
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.progress import Task
 
@@ -115,25 +114,21 @@ def _weighted(
     kernels: Kernels, known: Known, part: Part, draws: int, rng: Generator
 ) -> tuple[list[Values], Floats, Gap | None]:
     """The targets' draws, their weights, which sum to 1, and their reliance on unseen cases."""
-    kept, logs = [], []
-    unseen: dict[str, list[Values]] = {n: [] for n in part.nodes if kernels[n].has_unseen}
-    cases: dict[str, str] = {}
+    doubtful = [kernels[node] for node in part.nodes if kernels[node].has_unseen]
+    names = {*part.targets, *(p.name for kernel in doubtful for p in kernel.parents if p.discrete)}
+    kept, flags, logs = [], [], []
     for values, batch_logs in _batches(kernels, known, part, draws, rng):
-        kept.append([values[node] for node in part.targets])
+        kept.append({name: values[name] for name in names})
+        parents = {k.node.name: [values[p.name] for p in k.parents] for k in doubtful}
+        flags.append({n: kernels[n].unseen(own, len(batch_logs)) for n, own in parents.items()})
         logs.append(batch_logs)
-        for node, flags in unseen.items():
-            parents = kernels[node].parents
-            flags.append(kernels[node].unseen([values[p.name] for p in parents], len(batch_logs)))
-            if flags[-1].any():
-                states = {p.name: values[p.name][flags[-1].argmax()] for p in parents}
-                cases[node] = unseen_case(kernels[node], states)
-    weights = _normalised(np.concatenate(logs), kernels, known, part)
-    reliance = {node: float(weights @ np.concatenate(flags)) for node, flags in unseen.items()}
-    gap = None
-    if sum(reliance.values()) >= NEGLIGIBLE:
-        node = max(reliance, key=reliance.__getitem__)
-        gap = Gap(kernels[node], cases[node], min(1.0, sum(reliance.values())))
-    return [np.concatenate(column) for column in zip(*kept, strict=True)], weights, gap
+    weights, columns = _normalised(np.concatenate(logs), kernels, known, part), joined(kept)
+    gap = weighted_gap(kernels, joined(flags), weights, columns)
+    return [columns[node] for node in part.targets], weights, gap
+
+
+def joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
+    return {name: np.concatenate([batch[name] for batch in batches]) for name in batches[0]}
 
 
 def _normalised(logs: Floats, kernels: Kernels, known: Known, part: Part) -> Floats:
@@ -162,7 +157,6 @@ def weigh(kernels: Kernels, known: Known, part: Part, draws: int | None, seed: i
     """Likelihood weighting, with the delta-method standard error of each estimate."""
     targets = [kernels[node].node for node in part.targets]
     cells = prod(sizes(targets))
-    check_table_size(", ".join(part.targets), cells, "Ask about fewer nodes at once.")
     draws = draws or _default_draws(kernels, part)
     columns, weights, gap = _weighted(kernels, known, part, draws, np.random.default_rng(seed))
     squares = weights**2

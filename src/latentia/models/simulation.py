@@ -66,7 +66,7 @@ class Simulation(Result):
             passed = np.all([batch[node] > cut for node, cut in cuts.items()], axis=0)
             parts.append({node: column[passed] for node, column in batch.items()})
             kept += passed.sum()
-        return {node: np.concatenate([part[node] for part in parts])[:rows] for node in pilot}
+        return {node: column[:rows] for node, column in sampling.joined(parts).items()}
 
     def effect(self, treatment: Any, outcome: Any) -> float:
         """The true total effect in the population, before any selection.
@@ -97,6 +97,9 @@ class Simulation(Result):
             parents = (parent.name for parent in self.model.kernels[node].parents)
             effects[node] = sum(self.weights[p, node] * effects.get(p, 0.0) for p in parents)
         return effects[outcome]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "weights": [[*edge, w] for edge, w in self.weights.items()]}
 
     def __str__(self) -> str:
         graph = self.graph
@@ -163,7 +166,7 @@ def _as_dag(graph: Graph) -> Graph:
         )
     if len(graph.selected) > MAX_SELECTION_NODES:
         raise LimitError(
-            f"Each selection node drops half of the rows, so at most {MAX_SELECTION_NODES} are allowed."
+            f"Each selection node halves the rows, so the limit is {MAX_SELECTION_NODES} of them."
         )
     if not graph.measured:
         raise InputError('The graph has no measured node. Write one as in "A --> B".')

@@ -43,7 +43,7 @@ class Solver:
         elif method == "exact" and not self._gaussian:
             raise InputError(
                 f"No exact method applies, since the unknown nodes ({listed(self.part.unknown)}) "
-                'are neither all discrete nor all linear-Gaussian. Use method="sampling".'
+                'are not all discrete or linear-Gaussian. Use method="sampling".'
             )
         # The other parts cancel from the answer. They are solved only to catch impossible evidence.
         countable = [part for part in others if is_enumerable(kernels, part)]

@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict, fields
-from math import isfinite
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
+from latentia.models.conformity import built
 from latentia.models.equations import Equation
 from latentia.models.gaussian import GaussianKernel
 from latentia.models.interventions import Fixed
@@ -70,7 +71,8 @@ def read_document(path: PathLike) -> dict[str, Any]:
 
 def parse_document(text: str, source: object) -> dict[str, Any]:
     try:
-        document = json.loads(text, object_hook=_decoded)
+        # int("NaN") fails, which refuses the constants that JSON proper lacks.
+        document = json.loads(text, object_hook=_decoded, parse_constant=int)
     except _FAULTS as error:
         raise InputError(
             f"{source} is cut short or damaged ({error}). Restore it, or fit the model again."
@@ -162,38 +164,30 @@ def _model(document: dict[str, Any], kinds: Mapping[str, type[Kernel]]) -> Model
     own, record = kernels(document["kernels"]), None
     if stored := document["record"]:
         others = {name: tuple(map(kernels, document[name])) for name in ALTERNATIVES}
-        for alternative in (each for group in others.values() for each in group):
-            if any(
-                (k.kind, k.parents) != _form(own, node)
-                for node, k in alternative.items()
-                if node in stored["fitted"]
-            ):
-                raise ValueError("an alternative fit has another form than the model")
-        record = Record(**stored | others | {"em": stored["em"] and Search(**stored["em"])})
+        search = stored.pop("em")
+        record = built(Record, stored, em=built(Search, search) if search else None, **others)
+        for alternative in chain(*others.values()):
+            for node in alternative.keys() & record.fitted:
+                if _form(alternative[node]) != _form(own[node]):
+                    raise ValueError(f"another fit of {node!r} has another form than the model's")
     model = Model(own.values(), hidden=document["hidden"], record=record)
     # Printing reads most fields, so a damaged one fails here and not in a later answer.
     str(model)
     return model
 
 
-def _form(kernels: Mapping[str, Kernel], node: str) -> tuple[str, tuple[Variable, ...]]:
-    return kernels[node].kind, kernels[node].parents
+def _form(kernel: Kernel) -> tuple[str, tuple[Variable, ...]]:
+    return kernel.kind, kernel.parents
 
 
 def read_variable(stored: dict[str, Any]) -> Variable:
-    v = Variable(**stored)
-    sound = (
-        isinstance(v.name, str)
-        and isinstance(v.states, tuple)
-        and all(isinstance(state, str | int | float) for state in v.states)
-        and isinstance(v.shape, tuple)
-        and all(type(size) is int and size > 0 for size in v.shape)
-        and not (v.states and v.shape)
-        and all(map(isfinite, (v.centre, v.scale, *v.seen)))
-        and len(v.seen) in (0, 2)
-        and v.scale > 0
-    )
-    if not sound:
+    v = built(Variable, stored)
+    if (
+        (v.states and v.shape)
+        or min(v.shape, default=1) < 1
+        or len(v.seen) not in (0, 2)
+        or v.scale <= 0
+    ):
         raise ValueError(f"the variable {v.name!r} is not well formed")
     return v
 
@@ -206,5 +200,8 @@ def _kernel(
             f"{entry['node']!r} has a kernel of the unknown kind {entry['kind']!r}. Upgrade "
             "latentia, or pass the kernel's class in `kinds`."
         )
+    cls, node = kinds[entry["kind"]], variables[entry["node"]]
     parents = tuple(variables[name] for name in entry["parents"])
-    return kinds[entry["kind"]](variables[entry["node"]], parents, **entry["fields"])
+    if cls in _BUILT_IN:
+        return built(cls, entry["fields"], node=node, parents=parents)
+    return cls(node, parents, **entry["fields"])

@@ -166,7 +166,13 @@ class Tables:
 def _counts(family: Family) -> Floats:
     members = [*family.parents, family.node]
     cells = combination(members, [*family.parent_values, family.values], len(family.values))
-    counts = np.bincount(cells, family.weights, prod(sizes(members)))
+    size = prod(sizes(members))
+    if family.weights is None:
+        # NumPy's vectorised sort beats bincount, which stalls on runs of one cell.
+        cells.sort()
+        counts = np.diff(cells.searchsorted(np.arange(size + 1, dtype=cells.dtype)))
+    else:
+        counts = np.bincount(cells, family.weights, size)
     return counts.astype(np.float64).reshape(sizes(members))
 
 

@@ -1,5 +1,6 @@
 """Parents as the terms of a regression: a constant, standard units and indicators."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -58,7 +59,7 @@ def check_distinct(family: Family) -> None:
             used[owner == at] = True
         elif column.all():  # The first state is absent, so another one takes its place.
             used[np.flatnonzero(used & (owner == at))[0]] = False
-    if rows <= used.sum():
+    if max(rows, family.row_weights().sum()) <= used.sum():
         raise InputError(
             f"The regression of {node!r} needs at least {used.sum() + 1} rows, but has {rows}. "
             "Add rows, or give it fewer parents."
@@ -110,6 +111,17 @@ def written(labelled: dict[str, float]) -> str:
         if label:
             text += f" {'-' if value < 0 else '+'} {figure(abs(value), 4)} * {label}"
     return text
+
+
+def wrapped(equation: str) -> str:
+    """A long equation in lines of about 100 columns, broken between terms."""
+    first, *pieces = re.split(r"(?= [-+] )", equation)
+    lines = [first]
+    for piece in pieces:
+        if len(lines[-1]) + len(piece) > 100:
+            lines.append("   ")
+        lines[-1] += piece
+    return "\n".join(lines)
 
 
 def drawn_around(centre: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:

@@ -127,7 +127,7 @@ def grid(variables: Sequence[Variable]) -> list[Values]:
 
 def combination(variables: Sequence[Variable], columns: Sequence[Values], rows: int) -> Values:
     """Each row's position in the `grid` of these variables."""
-    position = np.zeros(rows, np.intp)
+    position = np.zeros(rows, np.int32)
     for variable, column in zip(variables, columns, strict=True):
         position *= len(variable.states)
         position += column
