@@ -1,6 +1,7 @@
 """From a table to a causal graph."""
 
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -73,10 +74,11 @@ def discover(
         method, test, alpha, knowledge, as_names(targets), selection_bias, seed,
         as_names(context), colliders, clusters, prefilter,
     )  # fmt: skip
-    run = _start(data, options, columns, exclude, types)
-    if resamples and not (run.sample and run.sample.table):
+    has_rows = not (callable(test) or isinstance(data, IndependenceTest))
+    if resamples and not has_rows:
         raise InputError("Resampling needs a table's rows and one of the built-in tests.")
-    with open_executor(_threads_for(run, workers)) as executor:
+    with _executor(workers, has_rows) as executor:
+        run = _start(data, options, columns, exclude, types, keep_rows=resamples > 0)
         found = _finish(run, budget, executor, call)
         if resamples and run.sample and run.stopped != "interrupt":
             shares = stability(run.sample, run.options, budget, found.graph, resamples, executor)
@@ -108,7 +110,9 @@ def rounds(
         yield found
 
 
-def _start(data: Any, options: Options, columns: Any, exclude: Any, types: Any) -> Run:
+def _start(
+    data: Any, options: Options, columns: Any, exclude: Any, types: Any, keep_rows: bool
+) -> Run:
     if isinstance(data, IndependenceTest):
         if options.test != "auto" or columns or exclude or types:
             raise InputError("An Oracle is its own test, and takes no test, columns or types.")
@@ -124,7 +128,9 @@ def _start(data: Any, options: Options, columns: Any, exclude: Any, types: Any) 
             knowledge = Knowledge(tiers, knowledge.required, knowledge.forbidden)
         options = replace(options, context=context, knowledge=knowledge)
         columns = exclude = types = None
-    sample = prepare(data, columns=columns, exclude=exclude, types=types, test=options.test)
+    sample = prepare(
+        data, columns=columns, exclude=exclude, types=types, test=options.test, keep_rows=keep_rows
+    )
     return Run(sample, resolved(options, sample))
 
 
@@ -139,9 +145,9 @@ def _chosen_names(data: Any, columns: Any, exclude: Any) -> tuple[str, ...]:
     return tuple(sorted(set(as_names(columns) or names) - set(as_names(exclude))))
 
 
-def _threads_for(run: Run, workers: Workers) -> Workers:
+def _executor(workers: Workers, built_in_test: bool) -> AbstractContextManager[Executor]:
     """A user's function may not be safe on threads, so it gets them only on request."""
-    return 1 if workers is None and run.sample is None else workers
+    return open_executor(1 if workers is None and not built_in_test else workers)
 
 
 def _finish(run: Run, budget: Budget, executor: Executor, call: str) -> Discovery:
@@ -158,5 +164,5 @@ def _resumed(
 ) -> Discovery:
     limits = {"max_order": max_order, "max_tests": max_tests, "time_limit": time_limit}
     stated = ", ".join(f"{name}={value}" for name, value in limits.items() if value is not None)
-    with open_executor(_threads_for(run, workers)) as executor:
+    with _executor(workers, run.sample is not None) as executor:
         return _finish(run.copy(), Budget(**limits), executor, f"{call}.resume({stated})")

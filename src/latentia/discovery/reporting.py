@@ -8,6 +8,7 @@ from latentia.discovery.run import Run
 from latentia.discovery.trail import LiveTrail
 from latentia.graph.edges import edges_of
 from latentia.graph.graph import Graph
+from latentia.graph.knowledge import Knowledge
 from latentia.runtime.executor import Executor
 from latentia.runtime.wording import counted, listed
 
@@ -51,7 +52,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         guarantee=_guarantee(run),
         targets=options.targets,
         knowledge=options.knowledge,
-        order_graph=order_graph and _named(run, order_graph),
+        order_graph=_named(run, order_graph) if order_graph else None,
         disputed=tuple(sorted(disputes, key=lambda dispute: dispute.nodes)),
         overruled=tuple(sorted(_overruled(run, graph))),
         untested=tuple(
@@ -98,6 +99,7 @@ def _guarantee(run: Run) -> str:
 
 def _overruled(run: Run, graph: Graph) -> Iterator[str]:
     search, names = run.search, run.search.names
+    yield from _unmarked_prohibitions(run.options.knowledge, graph)
     for (a, b), given in search.contradicted.items():
         cause, effect = (a, b) if (a, b) in search.constraints.required else (b, a)
         yield (
@@ -105,10 +107,14 @@ def _overruled(run: Run, graph: Graph) -> Iterator[str]:
             f"independent given {listed(sorted(names[z] for z in given))}."
         )
     for pair in search.impossible:
-        a, b = sorted(names[node] for node in pair)
-        yield f"{a} and {b} may have no edge and got none, but nothing separates them in the data."
-    for a, b in run.options.knowledge.forbidden if run.options.knowledge else ():
-        if {a, b} <= set(graph.nodes) and (graph.edge(a, b) or "<")[0] != "<":
+        both = listed(sorted(names[node] for node in pair))
+        yield f"{both} may have no edge and got none, but nothing separates them in the data."
+
+
+def _unmarked_prohibitions(knowledge: Knowledge | None, graph: Graph) -> Iterator[str]:
+    nodes = set(graph.nodes)
+    for a, b in knowledge.forbidden if knowledge else ():
+        if {a, b} <= nodes and (graph.edge(a, b) or "<")[0] != "<":
             yield (
                 f"{a} is no direct cause of {b}, yet their edge has no arrowhead at {a}: it may "
                 f"still cause {b} through other columns."

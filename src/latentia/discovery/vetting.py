@@ -47,7 +47,7 @@ class Vetting:
                     touched |= {a, b} | self._adjacent[a] & self._adjacent[b]
 
     def _improves(self, a: int, b: int, given: tuple[int, ...]) -> bool:
-        """Try the removal on the nodes within two steps, which keeps its cost apart from the width."""
+        """Try the removal on the nodes within two steps, so that wide tables cost no more."""
         adjacent = self._adjacent
         window = sorted(
             {far for near in adjacent[a] | adjacent[b] for far in adjacent[near] | {near}}

@@ -55,11 +55,6 @@ def _suited_to(sample: Sample) -> str:
 
 
 def _build(sample: Sample, name: str, seed: int) -> IndependenceTest:
-    if not isinstance(sample.source, Table) and name != "fisher_z":
-        raise InputError(
-            f"The {name} test needs the rows, and a covariance matrix has none. "
-            'Use test="fisher_z", or give the table itself.'
-        )
     if name in _KERNEL_TESTS:
         module = import_module(f"latentia.evidence.{name}")
         return getattr(module, _KERNEL_TESTS[name])(sample.table, seed)

@@ -37,7 +37,7 @@ class MixedTest(IndependenceTest):
         self.max_order = sample.rows - 4
         self._levels = sample.level_counts
         self._rows = sample.rows
-        discrete = np.count_nonzero(self._levels)
+        discrete = int(np.count_nonzero(self._levels))
         self._counts = CountTest(table, "chi2") if discrete > 1 else None
         # The chance of a level is never linear in a continuous cause. One straight relation of the
         # two is enough for a valid test, so curves are needed only between two discrete columns.
@@ -138,13 +138,14 @@ def _statistics(
     chosen = np.empty(widest, np.int64)
     matrix, y_alone = np.empty((widest, widest)), np.empty((widest, widest))
     complete = np.empty(filled.shape[1], np.uint64)
+    start = len(chosen) - widest  # A literal 0 would compile the helpers twice.
     for question in range(len(pairs)):
         x, y = pairs[question, 0], pairs[question, 1]
         curved = levels[x] > 0 and levels[y] > 0
         for row in range(starts[question], starts[question + 1]):
             for word in range(len(complete)):
                 complete[word] = filled[x, word] & filled[y, word]
-            x_at = np.int64(0)  # A literal would compile the helpers twice.
+            x_at = start
             for k in range(sets.shape[1]):
                 z = sets[row, k]
                 if z != PADDING:
@@ -162,7 +163,7 @@ def _statistics(
                         matrix[i, j] = correlation[chosen[i], chosen[j]]
             if columns is not None:
                 _covariance_of_complete_rows(columns, chosen, size, count, matrix)
-            given, _ = _eliminate(matrix, np.int64(0), x_at, size)
+            given, _ = _eliminate(matrix, start, x_at, size)
             for i in range(y_at, size):
                 for j in range(y_at, i + 1):
                     y_alone[i, j] = matrix[i, j]

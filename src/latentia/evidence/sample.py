@@ -11,7 +11,7 @@ from latentia.data.audit import audit_columns, audit_relations
 from latentia.data.canonical import canonical_columns, canonical_rows
 from latentia.data.covariance import Covariance
 from latentia.data.design import as_continuous, with_normal_scores
-from latentia.data.intake import as_data
+from latentia.data.intake import as_data, as_table
 from latentia.data.moments import Moments, moments_of
 from latentia.data.table import ColumnType, Table
 from latentia.evidence.skew import prefers_ranks
@@ -137,11 +137,17 @@ def prepare(
     exclude: Names | None = None,
     types: Mapping[Any, Any] | None = None,
     test: Any = "auto",
+    keep_rows: bool = False,
 ) -> Sample:
-    """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through."""
+    """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through.
+
+    A long file is streamed into its covariance, unless `keep_rows` or the test needs the rows.
+    """
     if isinstance(data, Sample):
         return data
-    source = coded = as_data(data, columns=columns, exclude=exclude, types=types)
+    needs_rows = keep_rows or test not in ("auto", "fisher_z")
+    read = as_table if needs_rows else as_data
+    source = coded = read(data, columns=columns, exclude=exclude, types=types)
     ranked = False
     if isinstance(source, Table):
         table = _as_numbers(source, test) if test in ("fisher_z", "rank") else source
@@ -164,11 +170,11 @@ def _as_numbers(table: Table, test: str) -> Table:
 
 
 def _arranged(source: Table | Covariance, coded: Table | Covariance, ranked: bool) -> Sample:
-    moments = moments_of(coded)
-    notes = _audited(coded, moments)
     if ranked:
         # Ranks hide a linear relation, yet it breaks faithfulness all the same.
         _audited(source, moments_of(source))
+    moments = moments_of(coded)
+    notes = _audited(coded, moments)
     order = canonical_columns(moments, source.names)
     return Sample(source, coded, ranked, order, moments.select(order), notes)
 

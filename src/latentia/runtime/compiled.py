@@ -30,6 +30,9 @@ def compiled(function: Function) -> Function:
 
 
 @intrinsic
-def count_bits(context: Any, word: Any) -> Any:
-    """The number of set bits in a 64-bit word, for use inside compiled functions."""
+def _count_bits(context: Any, word: Any) -> Any:
     return int64(word), lambda context, builder, signature, values: builder.ctpop(values[0])
+
+
+# The number of set bits in a 64-bit word, for use inside compiled functions.
+count_bits = cast(Callable[[Any], int], _count_bits)

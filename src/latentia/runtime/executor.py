@@ -5,7 +5,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from itertools import chain, islice
 from typing import Any, TypeVar
@@ -140,6 +140,8 @@ def open_executor(workers: Workers) -> Iterator[Executor]:
         check_count("workers", workers, least=1)
         executor = Executor() if workers == 1 else _Threads(workers)
     try:
-        yield executor
+        # A Dask frame is reduced by whichever client is current.
+        with workers.as_current() if executor.remote else nullcontext():
+            yield executor
     finally:
         executor.close()

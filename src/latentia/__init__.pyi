@@ -1,0 +1,32 @@
+from .credal.causal import causal_bounds as causal_bounds
+from .credal.network import CredalNetwork as CredalNetwork
+from .credal.reading import read_credal as read_credal
+from .data.covariance import Covariance as Covariance
+from .data.intake import read_table as read_table
+from .data.streaming import stream_covariance as stream_covariance
+from .discovery.discover import discover as discover
+from .discovery.discover import rounds as rounds
+from .discovery.result import Discovery as Discovery
+from .display.plot import plot as plot
+from .display.report import report as report
+from .effects.effect import effect as effect
+from .evidence.checking import check as check
+from .evidence.oracle import Oracle as Oracle
+from .formats.graphs import read_graph as read_graph
+from .formats.graphs import write_graph as write_graph
+from .formats.knowledge import read_knowledge as read_knowledge
+from .formats.models import read_model as read_model
+from .graph.adjustment import adjustment_sets as adjustment_sets
+from .graph.graph import Graph as Graph
+from .graph.knowledge import Knowledge as Knowledge
+from .latent.find import find_latents as find_latents
+from .models.comparison import compare as compare
+from .models.fitting import fit as fit
+from .models.model import Model as Model
+from .models.simulation import simulate as simulate
+from .neural.understudy import understudy as understudy
+from .runtime.errors import InputError as InputError
+from .runtime.errors import LimitError as LimitError
+from .runtime.progress import progress as progress
+
+__version__: str
