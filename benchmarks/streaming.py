@@ -24,7 +24,7 @@ from latentia.data.intake import as_table
 COLUMNS = 50
 BLOCK = 100_000
 # The fastest run counts.
-REPEATS = {".parquet": 3, ".csv": 2}
+REPEATS = {".parquet": 3, ".csv": 1}
 
 # A process of its own, so that its peak memory is that of streaming alone.
 _STREAM = """

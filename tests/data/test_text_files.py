@@ -10,7 +10,7 @@ import pytest
 from latentia import InputError
 from latentia.data import files
 from latentia.data.export import csv_text, to_frame, write_csv
-from latentia.data.intake import as_data, as_table, column_names, read_table
+from latentia.data.intake import as_data, as_table, column_names, opened, read_table
 from tests.data.tables import assert_same, base, categorical, continuous, mixed
 
 
@@ -179,6 +179,15 @@ def test_a_file_of_numbers_alone_keeps_its_first_row(tmp_path):
     assert_same(path, array)
     np.savetxt(path, array, header="A B C D E")
     assert_same(path, base(30))
+
+
+def test_an_opened_file_is_not_read_again(saved):
+    path = saved(text(mixed()))
+    source = opened(path)
+    path.unlink()
+    assert column_names(source) == tuple(mixed())
+    assert_same(as_data(source, exclude="town"), mixed().drop(columns="town"))
+    assert_same(source, mixed())
 
 
 def test_one_column_is_a_table(saved):

@@ -3,6 +3,7 @@
 import datetime
 import re
 from decimal import Decimal
+from functools import cached_property
 from numbers import Real
 from typing import Any
 
@@ -32,21 +33,18 @@ _BAND = re.compile(r"[<>≤≥]=?\s*\d+|\d+\s*(\+|[-–]\s*\d+|[ _]?(or |and )?(
 
 
 def read_cells(
-    source: Source, position: int, declared: Any, notes: list[str]
+    source: Source, name: str, series: pd.Series, declared: Any, notes: list[str]
 ) -> Column | NDArray[np.float64]:
     """A discrete column, or the numbers that the cells spell. Remarks are added to `notes`."""
-    name, series = source.names[position], source.cells.iloc[:, position]
     if series.dtype.kind in "mM":
         return _read_times(series, declared)
-    if pd.api.types.infer_dtype(series) == "string":
-        plain = np.array(plain_numbers(series.fillna("").tolist(), source.decimal) or [])
-        if not np.isnan(plain).all():
-            return plain
+    if (plain := _plain_column(series, source.decimal)) is not None:
+        return plain
     cells = _Cells(source, name, series)
     if declared != "continuous" and cells.declared_levels:
-        if declared is None and not series.cat.ordered:
+        if declared is None and not series.dtype.ordered:
             cells.check_is_variable()
-        return cells.as_levels(declared or ("ordinal" if series.cat.ordered else "categorical"))
+        return cells.as_levels(declared or ("ordinal" if series.dtype.ordered else "categorical"))
     if (numbers := cells.as_numbers(declared)) is not None:
         return numbers
     if declared is None:
@@ -61,6 +59,18 @@ def read_cells(
         )
     notes.extend(_level_notes(name, column.levels))
     return column
+
+
+def _plain_column(series: pd.Series, decimal: str | None) -> NDArray[np.float64] | None:
+    """Text that is plainly numbers. Most columns of words show in their first cell."""
+    if isinstance(series.dtype, pd.CategoricalDtype) or not len(series):
+        return None
+    if isinstance(first := series.array[0], str) and not plain_numbers([first], decimal):
+        return None
+    if pd.api.types.infer_dtype(series) != "string":
+        return None
+    numbers = np.array(plain_numbers(series.fillna("").tolist(), decimal) or [])
+    return None if np.isnan(numbers).all() else numbers
 
 
 def _read_times(series: pd.Series, declared: Any) -> NDArray[np.float64]:
@@ -80,7 +90,7 @@ class _Cells:
         self.declared_levels = isinstance(series.dtype, pd.CategoricalDtype)
         try:
             codes, distinct = (
-                (series.cat.codes, series.cat.categories)
+                (series.array.codes, series.dtype.categories)
                 if self.declared_levels
                 else pd.factorize(series)
             )
@@ -88,7 +98,6 @@ class _Cells:
             raise NotAVariable("lists or other nested values") from error
         self.codes = np.asarray(codes, np.intp)
         self.values = [self._tidy(value) for value in distinct.tolist()]
-        self.counts = np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
         self.filled = [i for i, value in enumerate(self.values) if value is not None]
         if source.from_text and "**" not in self.values:
             self._blank([i for i in self.filled if self.values[i] in GAP_SIGNS])
@@ -98,6 +107,10 @@ class _Cells:
             self.values = [TRUTH.get(words.get(i, "")) for i in range(len(self.values))]
             self._blank(self.gap_words)
             self.gap_words = set()
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.values) + 1)[1:]
 
     def _tidy(self, value: Any) -> Any:
         if isinstance(value, np.generic):
@@ -119,7 +132,7 @@ class _Cells:
         """For each row the number of its value, given for the values `at`."""
         lookup = np.full(len(self.values) + 1, np.nan)
         lookup[at] = numbers
-        return lookup[self.codes]
+        return lookup.take(self.codes)
 
     def _first(self, among: list[int]) -> str:
         row = int(np.argmax(np.isin(self.codes, among)))
@@ -172,13 +185,15 @@ class _Cells:
 
     def _are_slips(self, strays: list[int], numbers: list[int]) -> bool:
         """Whether text stands among numbers by mistake, rather than beside them as levels."""
+        if not numbers:
+            return False
         if len(numbers) > MAX_ORDINAL_LEVELS:
             return len(numbers) > len(strays) or self.counts[numbers].sum() > len(self.codes) / 2
         odd = [i for i in strays if not _BAND.fullmatch(str(self.values[i]))]
         share = self.counts[strays].sum() / self.counts[self.filled].sum()
         rare = share < 0.05 or (share < 0.2 and self.counts[strays].sum() == 1)
         wordless = not any(letter.isalpha() for i in odd for letter in str(self.values[i]))
-        return bool(numbers and odd) and (rare or (wordless and share < 0.5))
+        return bool(odd) and (rare or (wordless and share < 0.5))
 
     def check_is_variable(self) -> None:
         values = [self.values[i] for i in self.filled if i not in self.gap_words]
@@ -187,9 +202,11 @@ class _Cells:
         dates = [v for v in values if isinstance(v, _TIMES) or is_date(str(v))]
         if len(dates) > len(values) / 2:
             raise NotAVariable(f"dates or times, such as {str(dates[0])!r}")
+        if len(values) < MIN_IDENTIFIER_ROWS:
+            return
         distinct, cells = len(values), self.counts[self.filled].sum()
         words = sum(str(value).count(" ") + 1 for value in values) / distinct
-        if (distinct == cells >= MIN_IDENTIFIER_ROWS) or distinct > max(20, cells / 2):
+        if distinct == cells or distinct > max(20, cells / 2):
             raise NotAVariable("free text" if words > 3 else "identifiers")
         if distinct > 20 and words > 8:
             raise NotAVariable("free text")

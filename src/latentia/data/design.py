@@ -48,9 +48,13 @@ def _indicators(column: Floats, levels: int) -> NDArray[np.bool_]:
 
 
 def _curve(column: Floats) -> Floats:
-    terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS).T
-    terms[0] = column
-    return terms
+    return np.vstack([column, rank_polynomials(column).T])
+
+
+def rank_polynomials(column: Floats) -> Floats:
+    """CURVE_TERMS columns: smooth, bounded and nearly uncorrelated functions of the ranks."""
+    terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS)
+    return np.asarray(terms[:, 1:], np.float64)
 
 
 def quantiles(column: Floats) -> Floats:
@@ -84,7 +88,7 @@ def as_continuous(table: Table) -> Table:
         return table
     return replace(
         table,
-        types=("continuous",) * len(table.names),
+        types=tuple("continuous" for _ in table.names),
         levels=((),) * len(table.names),
         values=np.stack([table.numbers(name) for name in table.names]).T,
     )

@@ -89,19 +89,23 @@ def gather_numbers(
         return cells.to_numpy(np.float64), {}
     from latentia.data.cells import read_cells
 
-    values, discrete = np.full(cells.shape, np.nan, order="F"), {}
-    numeric = [j for j, dtype in enumerate(dtypes) if dtype.kind in "fiu"]
-    values[:, numeric] = cells.iloc[:, numeric].to_numpy(np.float64, na_value=np.nan)
-    for j in sorted({*range(len(at))} - {*numeric}):
+    values, discrete = np.empty(cells.shape, order="F"), {}
+    for j, (_, series) in enumerate(cells.items()):
         name = source.names[at[j]]
         try:
-            read = read_cells(source, at[j], declared.get(name), notes)
+            if dtypes[j].kind not in "fiu":
+                read = read_cells(source, name, series, declared.get(name), notes)
+            elif isinstance(dtypes[j], np.dtype):
+                read = series.to_numpy()
+            else:
+                read = series.to_numpy(np.float64, na_value=np.nan)
         except NotAVariable as error:
-            refused[name] = str(error)
-            continue
+            refused[name], read = str(error), np.full(len(cells), np.nan)
         if isinstance(read, Column):
-            discrete[j], read = read, read.values
-        values[:, j] = read
+            values[:, j] = read.values
+            discrete[j] = replace(read, values=values[:, j])
+        else:
+            values[:, j] = read
     return values, discrete
 
 

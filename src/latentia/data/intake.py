@@ -40,13 +40,13 @@ def as_table(
     data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
 ) -> Table:
     """A frame, an Arrow table, a dict of columns, a 2-D array, a path or a Table as a Table."""
-    opened = _open(data, columns)
-    if isinstance(opened, Covariance):
+    source = _open(data, columns)
+    if isinstance(source, Covariance):
         raise InputError(
             "This needs the rows of a table, but a covariance matrix has none. Pass the table "
             "from which it was computed."
         )
-    return _narrow_table(opened, columns, exclude, types)
+    return _narrow_table(source, columns, exclude, types)
 
 
 def as_data(
@@ -65,10 +65,10 @@ def as_data(
 
         if covariance := stream_if_long(data, columns, exclude, types):
             return covariance
-    opened = _open(data, columns)
-    if isinstance(opened, Covariance):
-        return _narrow_covariance(opened, columns, exclude, types)
-    return _narrow_table(opened, columns, exclude, types)
+    source = _open(data, columns)
+    if isinstance(source, Covariance):
+        return _narrow_covariance(source, columns, exclude, types)
+    return _narrow_table(source, columns, exclude, types)
 
 
 def column_names(data: Any) -> tuple[str, ...]:
@@ -83,8 +83,22 @@ def column_names(data: Any) -> tuple[str, ...]:
     return _open(data, None).names
 
 
+def opened(data: Any) -> Any:
+    """`data` in a form that the functions here take many times without parsing it again.
+
+    What may be streamed, or read by column, stays as it is.
+    """
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.blocks import open_blocks
+        from latentia.data.streaming import LONG_TEXT_BYTES
+
+        if open_blocks(data, text_over=LONG_TEXT_BYTES):
+            return data
+    return data if is_dask_frame(data) else _open(data, None)
+
+
 def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
-    if isinstance(data, Table | Covariance):
+    if isinstance(data, Source | Table | Covariance):
         return data
     if isinstance(data, str | os.PathLike):
         from latentia.data.files import read_file
@@ -94,15 +108,15 @@ def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
 
 
 def _narrow_table(
-    opened: Source | Table, columns: Names | None, exclude: Names | None, types: Types
+    source: Source | Table, columns: Names | None, exclude: Names | None, types: Types
 ) -> Table:
-    at, excluded = choose_columns(opened.names, columns, exclude, opened.left_out)
-    declared = declared_types(types, (*opened.names, *opened.left_out))
+    at, excluded = choose_columns(source.names, columns, exclude, source.left_out)
+    declared = declared_types(types, (*source.names, *source.left_out))
     if excluded:
-        opened = replace(opened, left_out={**opened.left_out, **excluded})
-    if isinstance(opened, Source):
-        return build_table(opened, at, declared)
-    return _retype(opened.select(opened.names[i] for i in at), declared)
+        source = replace(source, left_out={**source.left_out, **excluded})
+    if isinstance(source, Source):
+        return build_table(source, at, declared)
+    return _retype(source.select(source.names[i] for i in at), declared)
 
 
 def _retype(table: Table, declared: Mapping[str, str]) -> Table:
