@@ -1,5 +1,7 @@
 """The covariance of a matrix with missing cells, by EM (Dempster, Laird and Rubin 1977)."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -30,7 +32,7 @@ def em_covariance(matrix: Floats) -> Floats:
         for _ in range(MAX_ROUNDS):
             stop_if_abandoned()
             doubt = np.zeros((columns, columns))
-            precision = np.linalg.inv(covariance + ridge)
+            precision: Any = np.linalg.inv(covariance + ridge)
             _expect_gaps(completed, gap_starts, np.ascontiguousarray(gap_columns), precision, doubt)
             completed -= completed.mean(axis=0)
             previous, covariance = covariance, (completed.T @ completed + doubt) / rows

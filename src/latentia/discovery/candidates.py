@@ -93,7 +93,7 @@ def _list_sets(
             latest = max(tier[root], tier[other]) if tiered else _NO_LIMIT
             if side == 0 and (follow_paths or trust_marks):
                 _mark_possible_ancestors(root, other, firsts, nodes, ends, tier, latest, state)
-            found = np.int64(0)
+            found = depth + 1  # A literal 0 would compile `_follow` twice.
             for at in range(firsts[root], firsts[root + 1]):
                 w = nodes[at]
                 usable = ancestor[w] != 0 if trust_marks else tier[w] <= latest

@@ -77,7 +77,7 @@ def _compare_stored_set(search: Search, stored: Colliders) -> tuple[Floats, Floa
     other = np.where((other > alpha) & ~stored.ambiguous, other, 0)
     outside = stored.support > 0
     best = np.column_stack([np.where(outside, own, other), np.where(outside, other, own)])
-    return best, (best > 0) * 1.0
+    return best, (best > 0).astype(np.float64)
 
 
 def _poll_neighbours(search: Search, triples: Indices, best: Floats, votes: Floats) -> None:

@@ -41,7 +41,7 @@ def _augment(search: Search, pairs: Indices, heads: NDArray[np.bool_]) -> None:
     rows, places = np.nonzero(groups != PADDING)
     beside[rows, groups[rows, places]] = False
     rows, nodes = np.nonzero(beside)
-    batch = Batch.one_each(*pairs[rows].T, np.column_stack([sets[rows], nodes]))
+    batch = Batch.one_each(pairs[rows, 0], pairs[rows, 1], np.column_stack([sets[rows], nodes]))
     # Thousands of these tests are run, and each false arrowhead invites a long search.
     level = search.inquiry.alpha / size
     destroys = search.inquiry.p_values(batch, level) < level

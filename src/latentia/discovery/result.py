@@ -142,7 +142,9 @@ class Discovery(Result):
             "untested": [tuple(pair) for pair in stored["untested"]],
             "stability": [Stability(**shares) for shares in stored["stability"]],
         }
-        frozen = {k: tuple(v) if isinstance(v, list) else v for k, v in values.items()}
+        frozen: dict[str, Any] = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in values.items()
+        }
         return cls(**frozen, _trail=Trail.from_dict(stored))
 
     def __str__(self) -> str:

@@ -31,7 +31,7 @@ def _opening(found: "Discovery") -> str:
     around = f" that may bear on {listed(found.targets)}" if found.targets else ""
     method = _METHOD_NAMES.get(found.method, found.method.upper())
     if found.tests_run:
-        method += f" ({counted(found.tests_run, found.test + ' test')} at alpha {found.alpha:g})"
+        method += f" ({counted(found.tests_run, f'{found.test} test')} at alpha {found.alpha:g})"
     opening = (
         f"Found {counted(len(graph.edges), 'link')} among {counted(len(graph.nodes), 'column')}"
         f"{around}{source}, by {method}."

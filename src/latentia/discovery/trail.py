@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from latentia.discovery.search import Search
-from latentia.evidence.batch import Batch
+from latentia.evidence.batch import Batch, Indices
 from latentia.graph.edges import Edge
 from latentia.graph.graph import Graph
 from latentia.graph.marks import Marks, Reason
@@ -102,7 +102,9 @@ class LiveTrail(Trail):
     def separators(self) -> tuple[Separator, ...]:  # type: ignore[override]
         search = self._search
         if search.active.sum() <= MAX_COLUMNS_LISTED:
-            pairs = np.argwhere(np.triu(np.outer(search.active, search.active), 1))
+            pairs: Indices = np.argwhere(np.triu(np.outer(search.active, search.active), 1)).astype(
+                np.int32
+            )
         else:
             pairs = search.skeleton.separated_pairs(conditional_only=True)
             pairs = pairs[search.active[pairs].all(axis=1)]

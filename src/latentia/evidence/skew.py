@@ -6,7 +6,7 @@ ranks; monotone transforms of Gaussian variables are the other way round. So bot
 
 import numpy as np
 
-from latentia.data.design import CURVE_TERMS, Floats, normal_scores, quantiles, standardised
+from latentia.data.design import CURVE_TERMS, Floats, normal_scores, rank_polynomials, standardised
 from latentia.data.table import Table
 from latentia.runtime.compiled import compiled
 
@@ -94,12 +94,9 @@ def _power_sums(values: Floats, by_column: bool) -> Floats:
 def _misfit(a: Floats, b: Floats) -> float:
     """How much a straight line's residuals depend on its regressor, in the better direction."""
 
-    def shapes(column: Floats) -> Floats:
-        terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS)
-        return standardised(terms[:, 1:])
-
     def dependence(cause: Floats, effect: Floats) -> float:
-        residuals = effect - cause * (cause @ effect) / max(cause @ cause, 1e-12)
-        return float(np.sum((shapes(cause).T @ shapes(residuals) / len(cause)) ** 2))
+        residuals = effect - cause * float(cause @ effect) / max(float(cause @ cause), 1e-12)
+        one, other = (standardised(rank_polynomials(column)) for column in (cause, residuals))
+        return float(np.sum((one.T @ other / len(cause)) ** 2))
 
     return min(dependence(a, b), dependence(b, a))

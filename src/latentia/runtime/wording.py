@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from math import floor, isfinite, log10
 from textwrap import fill
+from typing import Any
 
 WIDTH = 100
 
@@ -31,7 +32,7 @@ def figure(value: float, digits: int = 3) -> str:
 
 def wrapped(text: str, first: str = "") -> str:
     """A paragraph that fits a terminal, led by `first` and indented as far. Names stay whole."""
-    indents = {"initial_indent": first, "subsequent_indent": " " * len(first)}
+    indents: dict[str, Any] = {"initial_indent": first, "subsequent_indent": " " * len(first)}
     return fill(text, WIDTH, break_long_words=False, break_on_hyphens=False, **indents)
 
 
