@@ -16,7 +16,7 @@ import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table
 from tests.credal.fuzzing import mutated
 from tests.credal.scms import Scm
-from tests.credal.truth import chain_text
+from tests.credal.truth import chain_text, random_network
 
 # Generous, so that a busy machine does not turn exact bounds into outer ones.
 TIME_LIMIT = 600
@@ -71,7 +71,16 @@ def speed() -> Iterator[tuple[Any, ...]]:
         yield name, methods, kind, max(seconds for seconds, _ in runs)
 
 
-def coverage(models: int = 20, samples: int = 10) -> Iterator[tuple[Any, ...]]:
+def tangled(count: int = 6) -> Iterator[tuple[Any, ...]]:
+    """Random formulas, with undirected edges and cycles, under the default time limit."""
+    for seed in range(count):
+        network = random_network(np.random.default_rng(seed), atoms=8, sentences=9)
+        seconds, found = cpu_seconds(network.marginals, repeats=1)
+        exact = sum(bounds.exact for bounds in found.bounds.values())
+        yield seed, len(network.structure.edges), f"{exact} of {len(network.atoms)}", seconds
+
+
+def coverage(models: int = 20) -> Iterator[tuple[Any, ...]]:
     designs = {
         "Manski": ("X --> Y; X <-> Y", False),
         "instrument": ("Z --> X; X --> Y; X <-> Y", True),
@@ -84,7 +93,7 @@ def coverage(models: int = 20, samples: int = 10) -> Iterator[tuple[Any, ...]]:
             scm = Scm(graph, rng)
             true = lt.causal_bounds(scm.table(), "X", "Y", **options)
             inside += true.lower - 1e-6 <= scm.truth("ate") <= true.upper + 1e-6
-            for _ in range(samples):
+            for _ in range(10 if drawn else 100):
                 low, high = lt.causal_bounds(scm.table(rows, rng), "X", "Y", **options).interval
                 covered.append(low <= true.lower and true.upper <= high)
                 extra.append(high - low - (true.upper - true.lower))
@@ -107,6 +116,8 @@ def main() -> None:
     with lt.progress(None):
         header = ["Network", "Method", "Bounds", "CPU seconds"]
         print_table("Reading a network and bounding every atom", header, speed())
+        header = ["Seed", "Edges", "Atoms with exact bounds", "CPU seconds"]
+        print_table("Random networks of nine sentences", header, tangled())
         header = ["Design", "Rows", "Effect within the bounds", "95% interval covers", "It adds"]
         print_table("Causal bounds on random models", header, coverage())
         seconds = float(sys.argv[1]) if sys.argv[1:] else 10

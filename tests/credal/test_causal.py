@@ -10,6 +10,12 @@ import latentia as lt
 from latentia.credal import effect_bounds
 from latentia.data.intake import as_table
 from latentia.runtime.errors import LimitError
+from tests.credal.examples import (
+    VITAMIN_A,
+    counts,
+    ends,
+    rows_of,
+)
 from tests.credal.scms import Scm
 
 BOW = "X --> Y; X <-> Y"
@@ -17,24 +23,8 @@ INSTRUMENT = f"Z --> X; {BOW}"
 FRONT_DOOR = "X --> M; M --> Y; X <-> Y"
 
 
-def counts(names, cells):
-    frame = pd.DataFrame(list(product((0, 1), repeat=len(names))), columns=list(names))
-    return frame.assign(n=cells)
-
-
-VITAMIN_A = counts("ZXY", [74, 11514, 0, 0, 34, 2385, 12, 9663])
-
-
 def bound(table, **options):
     return lt.causal_bounds(table, "X", "Y", counts="n", **options)
-
-
-def ends(bounds):
-    return bounds.lower, bounds.upper
-
-
-def rows_of(table):
-    return table.loc[table.index.repeat(table["n"])].drop(columns="n")
 
 
 @pytest.mark.parametrize(

@@ -2,10 +2,14 @@ import json
 
 import pytest
 
-from tests.credal.test_causal import VITAMIN_A, counts
-from tests.credal.test_consistency import CLASH
-from tests.credal.test_known_answers import BURGLARY, RING
-from tests.credal.test_models import fitted
+from tests.credal.examples import (
+    BURGLARY,
+    CLASH,
+    RING,
+    VITAMIN_A,
+    counts,
+    fitted,
+)
 
 TRIAL = ("trial.csv", "--treatment", "X", "--outcome", "Y", "--counts", "n")
 
@@ -26,7 +30,7 @@ def files(tmp_path, monkeypatch):
     [
         (("burglary.lcn", "--query", "B", "--given", "C"), (0.30129, 0.75459)),
         (("burglary.lcn", "--query", "C", "--method", "propagation"), (0.1111, 0.304)),
-        (("ring.lcn", "--query", "A & B & C & D", "--markov", "global"), (0.30342, 0.30342)),
+        (("ring.lcn", "--query", "A & B & C & D", "--markov", "chain"), (0.2, 0.4)),
         (TRIAL, (-0.5874, 0.4126)),
         ((*TRIAL, "--instrument", "Z"), (-0.1946, 0.0054)),
         ((*TRIAL, "--graph", "graph.txt", "--event", "0"), (-0.0054, 0.1946)),

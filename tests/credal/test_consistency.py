@@ -4,17 +4,12 @@ import numpy as np
 import pytest
 
 import latentia as lt
+from tests.credal.examples import (
+    CLASH,
+)
 from tests.credal.truth import chain_text, random_network, violation
 
 parse = lt.CredalNetwork.parse
-
-CLASH = """
-rain: 0.3 <= P(Rain) <= 0.4
-wind: 0.1 <= P(Wind) <= 0.9
-wet: 0.9 <= P(Wet | Rain) <= 1
-slip: 0.2 <= P(Slip | Wet) <= 0.3
-dry: 0.8 <= P(!Wet) <= 1
-"""
 
 
 def only(network, labels):

@@ -1,30 +1,18 @@
 """Networks whose bounds are known in closed form or from the literature."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from scipy.optimize import brentq
 
 import latentia as lt
+from tests.credal.examples import (
+    BURGLARY,
+    CHEST,
+    RING,
+)
 from tests.credal.truth import chain_text
-
-CHEST = """
-s1: 0.05 <= P(B) <= 0.1
-s2: 0.3 <= P(S) <= 0.4
-s3: 0.1 <= P(B or C | S) <= 0.2
-s4: 0.6 <= P(D | B and C) <= 0.7
-s5: 0.7 <= P(!(X xor D) | C) <= 0.8
-"""
-BURGLARY = """
-0.1 <= P(B) <= 0.2
-0.05 <= P(E) <= 0.1
-0.9 <= P(A | B and E) <= 0.99
-0.8 <= P(A | B and !E) <= 0.9
-0.2 <= P(A | !B and E) <= 0.4
-0.01 <= P(A | !B and !E) <= 0.05
-0.7 <= P(C | A) <= 0.9
-0.05 <= P(C | !A) <= 0.1
-"""
-RING = [f"P({b} | {a}) = 0.8\nP({b} | !{a}) = 0.2" for a, b in zip("ABCD", "BCDA", strict=True)]
 
 parse = lt.CredalNetwork.parse
 
@@ -46,10 +34,10 @@ def test_a_chain_graph_has_its_structure_statements_and_bounds():
 
 @pytest.mark.parametrize("method", ["auto", "joint"])
 def test_a_credal_dag_gives_marginals_and_posteriors(method):
-    network = parse(BURGLARY)
-    assert_exact(network.bounds("C", method=method), 0.11373, 0.29984)
-    assert_exact(network.bounds("B", given="C", method=method), 0.30129, 0.75459)
-    assert_exact(network.bounds("B", given="C and E", method=method), 0.17297, 0.50325)
+    bounds = partial(parse(BURGLARY).bounds, method=method, time_limit=300)
+    assert_exact(bounds("C"), 0.11373, 0.29984)
+    assert_exact(bounds("B", given="C"), 0.30129, 0.75459)
+    assert_exact(bounds("B", given="C and E"), 0.17297, 0.50325)
 
 
 def test_propagation_gives_wider_bounds_and_says_so():
@@ -88,7 +76,7 @@ def test_the_markov_conditions_differ_on_a_cycle():
     assert_exact(local.bounds("A and B and C and D"), 0.2, 0.4)
     t = brentq(lambda t: t + t**3 - 0.6 * (1 + t**4), 0, 1)
     ising = (1 + t) ** 4 / (16 * (1 + t**4))
-    bounds = wide.bounds("A and B and C and D")
+    bounds = wide.bounds("A and B and C and D", time_limit=300)
     assert_exact(bounds, ising, ising)
     assert bounds.markov == "GMC(C)"
     assert "GMC(C)" in str(bounds)

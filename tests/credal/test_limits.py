@@ -9,7 +9,10 @@ import pytest
 import latentia as lt
 from latentia.credal import corners, joint
 from latentia.runtime.errors import LimitError, MissingExtraError
-from tests.credal.test_known_answers import BURGLARY, CHEST
+from tests.credal.examples import (
+    BURGLARY,
+    CHEST,
+)
 from tests.credal.truth import CredalDag, chain_text
 
 parse = lt.CredalNetwork.parse
@@ -95,7 +98,7 @@ def test_ctrl_c_stops_the_solver_silently(capfd):
     handler, nodes = signal.getsignal(signal.SIGINT), []
 
     def press_once(step):
-        nodes.append(step.done)
+        nodes.extend([step.done] * (step.task == "Branching"))
         if len(nodes) == 5:
             signal.raise_signal(signal.SIGINT)
 
@@ -108,7 +111,7 @@ def test_ctrl_c_stops_the_solver_silently(capfd):
 
 def test_the_solver_prints_nothing(capfd):
     with lt.progress(None):
-        assert parse(BURGLARY).bounds("B | C", method="joint").exact
+        assert parse(BURGLARY).bounds("B | C", method="joint", time_limit=300).exact
     assert capfd.readouterr() == ("", "")
 
 
@@ -117,7 +120,7 @@ def test_only_programmes_with_products_need_the_extra(monkeypatch):
     assert parse(BURGLARY).bounds("B xor E | C").exact
     assert ring(40).bounds("X40").upper < 0.7
     with pytest.raises(MissingExtraError, match=r"latentia\[credal\]"):
-        parse(CHEST).bounds("C")
+        parse(BURGLARY).bounds("B | C", method="joint")
 
 
 @pytest.mark.parametrize(

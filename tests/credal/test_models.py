@@ -10,8 +10,12 @@ import latentia as lt
 from latentia.credal import counterfactual_bounds, credal_network
 from latentia.models.model import Model
 from latentia.models.tables import TableKernel
+from tests.credal.examples import (
+    counts,
+    ends,
+    fitted,
+)
 from tests.credal.scms import Scm
-from tests.credal.test_causal import counts, ends, rows_of
 
 DIAMOND = "A --> B; A --> C; B --> D; C --> D"
 
@@ -22,10 +26,6 @@ def simulated(seed, rows=2000):
 
 def stated(model):
     return Model(TableKernel(k.node, k.parents, k.probabilities) for k in model.kernels.values())
-
-
-def fitted(graph, table):
-    return lt.fit(lt.Graph.parse(graph), rows_of(table))
 
 
 def test_a_precise_network_equals_ordinary_inference():

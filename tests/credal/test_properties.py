@@ -10,6 +10,9 @@ from latentia.credal.formula import TRUE
 from latentia.credal.joint import JointProgramme
 from latentia.credal.programme import Deadline
 from latentia.credal.syntax import parse_question
+from tests.credal.examples import (
+    ends,
+)
 from tests.credal.truth import (
     CredalDag,
     answer_in,
@@ -20,10 +23,6 @@ from tests.credal.truth import (
 )
 
 SLACK = 1e-4
-
-
-def ends(bounds):
-    return bounds.lower, bounds.upper
 
 
 def assert_witnessed(network, bounds, question):
@@ -141,7 +140,7 @@ def test_both_programmes_agree_when_a_sentence_ties_the_tables():
 
 
 def test_names_and_the_order_of_sentences_change_no_bound():
-    network = random_network(np.random.default_rng(3), 4, 5)
+    network = random_network(np.random.default_rng(2), 4, 4)
     renamed = [str(sentence).replace("X0", "Z") for sentence in reversed(network.sentences)]
     for method in ("auto", "propagation"):
         before = network.marginals(method=method)

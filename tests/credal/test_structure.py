@@ -6,7 +6,10 @@ import pytest
 
 import latentia as lt
 from latentia.credal import markov
-from tests.credal.test_known_answers import CHEST, RING
+from tests.credal.examples import (
+    CHEST,
+    RING,
+)
 from tests.credal.truth import CredalDag, random_network
 
 parse = lt.CredalNetwork.parse

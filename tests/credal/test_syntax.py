@@ -7,8 +7,10 @@ import pytest
 import latentia as lt
 from latentia.credal.syntax import MAX_DEPTH, parse_question
 from latentia.runtime.errors import LimitError
+from tests.credal.examples import (
+    CHEST,
+)
 from tests.credal.fuzzing import mutated
-from tests.credal.test_known_answers import CHEST
 
 parse = lt.CredalNetwork.parse
 

@@ -47,7 +47,7 @@ def _clash(inference: Inference, deadline: Deadline) -> tuple[tuple[Sentence, ..
 
     This is QuickXplain (Junker 2004): halves that are not needed go in one step.
     """
-    beliefs, statuses = inference.beliefs, set()
+    beliefs, statuses = inference.beliefs, set[Status]()
 
     def clashes(sentences: list[Sentence]) -> bool:
         task.advance()

@@ -20,7 +20,7 @@ class Corners:
         self._circuit, self._odds, self._entries = circuit, odds, entries
         self._needed = circuit.needed(odds)
         # All weights of sums are positive, so a leaf's slope is the direction of its effect.
-        raising, lowering = set(), set()
+        raising, lowering = set[Entry](), set[Entry]()
         for term, helps in ((odds.yes, True), (odds.no, False)):
             for leaf in circuit.leaves(circuit.needed([term])):
                 (raising if (leaf.weights[1] > 0) == helps else lowering).add(leaf.entry)

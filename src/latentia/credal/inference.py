@@ -1,6 +1,8 @@
 """Questions put to a credal set, and what is known when the time is up."""
 
 import math
+from collections import deque
+from collections.abc import Mapping
 from functools import cached_property
 from typing import NamedTuple
 
@@ -43,6 +45,16 @@ class Answer(NamedTuple):
         # Where rounding puts a witness past a bound, the bound gives way.
         return _probabilities([self.sides[0].bound, 1 - self.sides[1].bound, *(self.inner or ())])
 
+    def with_best_of(self, other: "Answer") -> "Answer":
+        """The higher bound and the better witness of each side."""
+        sides = (
+            min(pair, key=lambda s: math.inf if s.value is None else s.value)._replace(
+                bound=max(side.bound for side in pair)
+            )
+            for pair in zip(self.sides, other.sides, strict=True)
+        )
+        return Answer(self.method, tuple(sides))
+
 
 def _probabilities(values: list[float]) -> Interval:
     clipped = [min(max(float(value), 0.0), 1.0) + 0.0 for value in values]
@@ -69,7 +81,7 @@ class Inference:
         return quick or self.minima([question, question.negated()], method, deadline)
 
     def marginals(self, given: Formula, method: str, deadline: Deadline) -> dict[str, Answer]:
-        """The answers by atom, up to the first that is empty. Unspent time goes to the rest."""
+        """The answers by atom, up to the first that is empty."""
         self._methods.check(method)
         questions = {name: Question(atom(name), given) for name in self.beliefs.structure.nodes}
         tree, early = self._polytree(given, method), deadline.share(0.5)
@@ -82,13 +94,28 @@ class Inference:
                 self._methods.choose(question, method)
         if hard:
             self.propagation.run(deadline.share(0.9 if method == "propagation" else 0.6))
-        with Task("Bounding atoms", total=len(hard)) as task:
-            for name, question in hard.items():
-                share = deadline.share(1 / (len(hard) - task.done))
-                answers[name] = self.minima([question, question.negated()], method, share)
-                if answers[name].empty:
+        return answers | self._in_turn(hard, method, deadline)
+
+    def _in_turn(
+        self, questions: Mapping[str, Question], method: str, deadline: Deadline
+    ) -> dict[str, Answer]:
+        """Each gets an equal share of the time left, and a second go if that share has doubled."""
+        answers: dict[str, Answer] = {}
+        waiting = deque((name, 0.0) for name in questions)
+        with Task("Bounding atoms", total=len(questions)) as task:
+            while waiting:
+                name, earlier = waiting.popleft()
+                rivals = len(waiting) if earlier else len(questions) - len(answers) - 1
+                seconds, question = deadline.left / (rivals + 1), questions[name]
+                if seconds < 2 * earlier:
+                    continue
+                answer = self.minima([question, question.negated()], method, Deadline(seconds))
+                answers[name] = answer.with_best_of(answers.get(name, answer))
+                if answer.empty:
                     break
-                task.advance()
+                if seconds and not (earlier or answer.exact or answer.method == "propagation"):
+                    waiting.append((name, seconds))
+                task.advance(not earlier)
         return answers
 
     def minima(self, questions: list[Question], method: str, deadline: Deadline) -> Answer:

@@ -7,9 +7,9 @@ import numpy as np
 
 from latentia.credal import markov
 from latentia.credal.credal_set import CredalSet, Extreme, IntervalTable, Question, Witness
+from latentia.credal.descent import minimise_from_relaxation
 from latentia.credal.formula import TRUE, Formula, Sentence
 from latentia.credal.programme import Deadline, Indices, Linear, Programme, resolvable, total
-from latentia.credal.solvers import minimise
 
 MAX_ATOMS = 12
 
@@ -49,7 +49,7 @@ class JointProgramme:
 
     def least(self, question: Question, deadline: Deadline) -> Extreme:
         objective = self._probability(question.formula & self._given)
-        bound, point = minimise(self._programme, objective, deadline)
+        bound, point = minimise_from_relaxation(self._programme, objective, deadline)
         # A slight widening changes a probability slightly, but it can change a ratio at will.
         if point is None or (self._programme.loosened and self._given != TRUE):
             return Extreme(bound)

@@ -19,15 +19,15 @@ TIME_LIMIT = 30.0
 # A bound counts as exact when a distribution is known that comes this close to it.
 TOLERANCE = 5e-5
 # Solvers take a weight near 1e-9 for zero.
-_RESOLUTION = 1e-7
+RESOLUTION = 1e-7
 
 
 def resolvable(lower: float, upper: float) -> Interval:
     """The interval, widened where an end is too near 0 or 1 for a solver to tell it from there."""
     if 0 < lower < 1:
-        lower = 0.0 if lower < _RESOLUTION else min(lower, 1 - _RESOLUTION)
+        lower = 0.0 if lower < RESOLUTION else min(lower, 1 - RESOLUTION)
     if 0 < upper < 1:
-        upper = 1.0 if upper > 1 - _RESOLUTION else max(upper, _RESOLUTION)
+        upper = 1.0 if upper > 1 - RESOLUTION else max(upper, RESOLUTION)
     return lower, upper
 
 

@@ -137,7 +137,7 @@ class ResponseProgramme:
         """The groups that need types. A lone node that is never asked about two states of its
         parents at once needs none, as its shares answer directly."""
         asked: dict[str, set[Mechanism]] = defaultdict(set)
-        twice = set()
+        twice: set[str] = set()
         for way in ways:
             nodes = [node for node, _ in way]
             for mechanism in way:

@@ -10,13 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia.credal.programme import Deadline, Linear, Programme, Solution
+from latentia.credal.programme import Deadline, Floats, Linear, Programme, Solution
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.extras import require
 from latentia.runtime.progress import Task
 
+GAP = 1e-5
 _SCIP_SETTINGS = {
-    "limits/absgap": 1e-5,
+    "limits/absgap": GAP,
     "lp/threads": 1,
     "parallel/maxnthreads": 1,
     # SCIP's own handler prints to standard output.
@@ -35,14 +36,24 @@ _SCIP_SETTINGS = {
 _HIGHS_OPTIMAL, _HIGHS_INFEASIBLE = 0, 2
 
 
-def minimise(programme: Programme, objective: Linear, deadline: Deadline) -> Solution:
-    """The global minimum, or at the deadline a bound below it and the best point so far."""
+def minimise(
+    programme: Programme, objective: Linear, deadline: Deadline, start: Floats | None = None
+) -> Solution:
+    """The global minimum, or at the deadline a bound below it and the best point so far.
+
+    `start` is a feasible point, if one is known.
+    """
     if not programme.products:
         return minimise_linear(programme, objective, deadline)
     scip = require("pyscipopt", extra="credal", purpose="Certifying these bounds")
     if not deadline.left:
         return Solution(-math.inf)
     model, variables = _scip_model(scip, programme, objective)
+    if start is not None:
+        known = model.createSol()
+        for variable, value in zip(variables, start, strict=True):
+            known[variable] = value
+        model.addSol(known)
     model.setParams(_SCIP_SETTINGS | {"limits/time": deadline.left})
     _optimise(scip, model)
     if model.getStatus() == "infeasible":

@@ -96,7 +96,7 @@ class Structure(Result):
     def cycle(self) -> tuple[str, ...]:
         """The atoms along a cycle with at least one arc; empty in a chain graph."""
         # Each component that is left out has an arc from another such, so going up must repeat.
-        placed, entered = set(self.order), set()
+        placed, entered = set(self.order), set[str]()
         if len(placed) == len(self.nodes):
             return ()
         node = min(set(self.nodes) - placed)

@@ -157,7 +157,8 @@ def parse_sentences(text: str, source: str = "the network") -> tuple[list[Senten
                 f"Line {number} of {source} repeats the label {label!r} of line {line_of[label]}. "
                 "Give each sentence its own."
             )
-        sentences.append(Sentence(label, *claim, coupled=str(flag).lower() != "true"))
+        lower, upper, formula, given = claim
+        sentences.append(Sentence(label, lower, upper, formula, given, str(flag).lower() != "true"))
         if (width := len(sentences[-1].atoms)) > MAX_SENTENCE_ATOMS:
             raise LimitError(
                 f"Line {number} of {source} names {width} atoms, and the limit for a sentence is "
