@@ -6,11 +6,14 @@ import random
 import tempfile
 import time
 import warnings
+from collections import Counter
 from collections.abc import Iterator
+from itertools import permutations, product
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table, reference_data
@@ -112,6 +115,44 @@ def em(path: Path, scratch: Path) -> Iterator[Row]:
     yield "pyAgrum, stopped early", seconds, passes, seconds / passes
 
 
+def _fitted_to_the_population(truth: Any) -> Any:
+    """A fit to weighted rows that have exactly the true distribution, or its two moments."""
+    graph = truth.graph
+    joint = truth.model.query(graph.measured)
+    if truth.kind == "categorical":
+        rows, weights = list(joint), 1e6 * np.array(list(joint.values()))
+        states = dict.fromkeys(graph.hidden, 2)
+    else:
+        corners = np.array(list(product((-1, 1), repeat=len(graph.measured))))
+        rows, weights = corners @ np.linalg.cholesky(joint.covariance).T, np.full(len(corners), 1e4)
+        states = {}
+    data = pd.DataFrame(rows, columns=graph.measured)
+    types = "categorical" if states else "continuous"
+    return lt.fit(graph, data, weights=weights, states=states, types=types, starts=4)
+
+
+def verdicts(kind: str, graphs: int) -> Counter[str]:
+    """How every effect fares in random graphs of five columns and one or two hidden causes."""
+    tally: Counter[str] = Counter()
+    for seed in range(graphs):
+        truth = lt.simulate(5, 0, kind=kind, levels=2, hidden=1 + seed % 2, seed=seed)
+        model, value = _fitted_to_the_population(truth), 1.0 if kind == "linear" else "a"
+        for x, y in permutations(truth.graph.measured, 2):
+            found, true = (m.query(y, do={x: value}) for m in (model, truth.model))
+            if not found.determined:
+                tally["refused" if not lt.adjustment_sets(truth.graph, x, y) else "lost"] += 1
+                continue
+            miss = found.mean - true.mean if kind == "linear" else found["a"] - true["a"]
+            tally["right" if abs(miss) < 0.01 else "wrong"] += 1
+    return tally
+
+
+def identification() -> Iterator[Row]:
+    for kind in ("categorical", "linear"):
+        tally = verdicts(kind, 25)
+        yield kind, tally["right"], tally["wrong"], tally["refused"], tally["lost"]
+
+
 def fuzz(seconds: float, scratch: Path) -> Iterator[Row]:
     from tests.models import fuzzing
 
@@ -137,6 +178,8 @@ def main() -> None:
                 "Fuzzing", ["Format", "Files", "Loaded", "InputError"], fuzz(seconds, scratch)
             )
             return
+        header = ["Model", "Right to 0.01", "Wrong", "Refused", "Refused, though adjustable"]
+        print_table("Effects with hidden causes, from unlimited rows", header, identification())
         if not (folder := reference_data()):
             raise SystemExit("Set LATENTIA_REFERENCE_DATA to a folder that holds networks/*.bif.")
         alarm = folder / "networks/alarm.bif"

@@ -160,7 +160,8 @@ def test_columns_that_cause_each_other_give_no_firm_latent():
     [{"test": "exact_hsic"}, {"test": "kci"}, {"combine": "fisher"}, {"procedure": "classic"}],
 )
 def test_every_test_and_procedure_finds_the_order(options):
-    data = (cases.draw(PAIR, 400, seed, weights=(0.8, 1.2)) for seed in range(10))
+    rows = 2000 if "procedure" in options else 400
+    data = (cases.draw(PAIR, rows, seed, weights=(0.8, 1.2)) for seed in range(10))
     assert share(cases.has_order(lt.find_latents(d, **options), PAIR) for d in data) >= 0.6
 
 

@@ -109,6 +109,17 @@ def test_a_users_function_answers_the_questions():
         polytree(data, test=lambda x, y, given: None)
 
 
+def test_a_hidden_node_that_rests_on_missed_dependences_is_marked_weak():
+    def sees_only_neighbours(x, y, given):
+        return float(abs(ord(x) - ord(y)) > 1)
+
+    found = polytree(
+        cases.draw(cases.dag([], nodes=list("abcd")), 50, 0), test=sees_only_neighbours
+    )
+    assert sorted(found.latents["L1"]) == ["b", "c"]
+    assert "look independent" in found.weak["L1"]
+
+
 def test_only_identified_loadings_are_reported():
     star = polytree(cases.draw(cases.drawn("H>a H>b H>c"), 20_000, 0, "gaussian", weights=1.0))
     assert list(star.loadings["L1"].values()) == pytest.approx([0.5**0.5] * 3, abs=0.02)

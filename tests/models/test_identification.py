@@ -107,3 +107,10 @@ def test_starts_that_disagree_reveal_what_this_sample_leaves_open():
     model = lt.fit("X --> M; M --> Y", truth.assign(M=truth.M.where(truth.X == 0)))
     assert model.query("M", {"X": 0}).determined
     assert "equally well" in model.query("M", {"X": 1}).reason
+
+
+@pytest.mark.parametrize("kind", ["categorical", "linear"])
+def test_in_random_graphs_every_number_is_right_and_no_adjustable_effect_is_refused(kind):
+    from benchmarks.models import verdicts
+
+    assert verdicts(kind, graphs=4).keys() == {"right", "refused"}

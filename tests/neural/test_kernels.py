@@ -71,8 +71,18 @@ def test_nine_parents_of_ten_states_need_no_table():
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.choice(list("abcdefghij"), (500, 9))).add_prefix("P")
     table["Y"] = np.where(table["P0"] < "f", "low", "high")
-    fitted = lt.fit("; ".join(f"P{i} --> Y" for i in range(9)), table, kernels={"Y": Network()})
+    fitted = lt.fit(
+        "; ".join(f"P{i} --> Y" for i in range(9)),
+        table,
+        kernels={"Y": Network(Training(steps=600))},
+    )
     assert fitted.query("Y", {f"P{i}": "a" for i in range(9)})["low"] > 0.95
+
+
+def test_a_table_of_counts_is_fitted_as_the_rows_it_stands_for():
+    counts = {"A": list("aabb"), "Y": list("xyxy"), "n": [900, 100, 300, 700]}
+    fitted = lt.fit("A --> Y", counts, weights="n", kernels={"Y": Network(Training(steps=500))})
+    assert [fitted.query("Y", {"A": a})["x"] for a in "ab"] == pytest.approx([0.9, 0.3], abs=0.02)
 
 
 def test_a_state_that_no_row_had_gives_no_number():

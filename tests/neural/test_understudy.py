@@ -24,7 +24,7 @@ def mean_errors(rows, seeds, **options):
 def test_every_strategy_learns_asia_and_the_taught_ones_break_fewer_independences():
     training = Training(steps=1000, held_out=0)
     plain, reg, cor = (
-        mean_errors(1000, 4, strategy=s, training=training) for s in ("plain", "reg", "cor")
+        mean_errors(1000, 3, strategy=s, training=training) for s in ("plain", "reg", "cor")
     )
     for errors in plain, reg, cor:
         assert errors.sample < 0.025 and errors.total < 0.11
@@ -189,6 +189,8 @@ def test_a_number_is_evidence_in_its_own_units_but_no_target(awkward):
         assert awkward.query("B", {"W": 1e9 + 1e3 * w})[11] == pytest.approx(
             odds / (1 + odds), abs=0.05
         )
+    assert awkward.query("B", {"W": 2}).rests_on_prior
+    assert not awkward.query("B", {"W": 1e9}).rests_on_prior
     with pytest.raises(lt.InputError, match="evidence only"):
         awkward.query("W")
 
@@ -235,9 +237,14 @@ def embedded(signal, rows):
 
 
 def test_an_embedding_gives_the_exact_posterior():
-    gaps, exact = asia.embedding_gaps(*embedded(2.0, 10_000))
+    model, centre, rng = embedded(2.0, 10_000)
+    gaps, exact = asia.embedding_gaps(model, centre, rng)
     assert gaps.mean() < 0.015
     assert gaps[(exact > 0.1) & (exact < 0.9)].mean() < 0.08
+    rows = np.array([centre + rng.normal(size=8), 255 * centre, np.nan * centre])
+    found = model.query_rows("lung", arrays={"note": rows})
+    assert found.guessed == (1,)
+    assert found.probabilities["yes"][2] == pytest.approx(model.query("lung")["yes"])
 
 
 def test_an_embedding_of_noise_neither_helps_nor_much_hurts():

@@ -117,6 +117,9 @@ class _Proposal:
         if self.claim != "no path" or not self._no_path_holds():
             return None
         if graph.edge(x, y) or y in graph.ancestors(x):
+            # The one claim without an interval must also come back on halves of the rows.
+            if self.searched.scored and self.searched.halves and not self._halves_agree:
+                return None
             source = y if y in graph.ancestors(x) else f"{y}, or a hidden cause of both,"
             reason = (
                 f"The pattern of independences shows that {source} acts on {x}, not {x} on {y}."

@@ -71,7 +71,7 @@ def instrumented(study: Study, instruments: Sequence[str], covariates: Sequence[
         )
     block, controls = study.block(instrument), study.controls(covariates)
     first = study.regress(block, controls, study.doses)
-    strength = first.wald(slice(None), 0)[0]
+    strength = first.f_statistic(0)
     if strength < MIN_FIRST_STAGE_F:
         raise UnsupportedError(
             f"The instrument {instrument} is too weak in these data: its F statistic is "

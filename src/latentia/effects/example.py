@@ -24,7 +24,7 @@ _STORY = (
 )
 
 
-def survey(seed: int = 0) -> dict[str, Floats]:
+def survey(seed: int) -> dict[str, Floats]:
     """Exercise is in hours a week, salt in grams a day, and blood pressure in mmHg."""
     normal = np.random.default_rng(seed).normal
     care, family_history = normal(size=(2, ROWS))
@@ -67,7 +67,7 @@ class Demonstration(Result):
         )
 
 
-def demonstrate(seed: int = 0) -> Demonstration:
+def demonstrate(seed: int = 1) -> Demonstration:
     data = survey(seed)
     edges = [(name, "-->", end) for name in BEFORE for end in (TREATMENT, OUTCOME)]
     everything = Graph([*edges, (TREATMENT, "-->", OUTCOME)])

@@ -15,8 +15,7 @@ from latentia.effects.result import Contrast
 from latentia.effects.study import Estimate, Settings, Study
 from latentia.runtime.wording import figure
 
-LINEARITY_LEVEL = 0.01
-CURVE_LEVEL = 0.001
+LINEARITY_LEVEL = 0.005
 MAX_MODIFIERS = 20
 CURVE_QUANTILES = (0.1, 0.25, 0.75, 0.9)
 _NUDGE = 1e-4
@@ -78,8 +77,7 @@ def related_by_a_curve(source: Table | Covariance, a: str, b: str, given: Sequen
     for cause, effect in ((a, b), (b, a)):
         held = study.join([study.controls(given), study.block(cause)])
         fit = study.regress(study.flexible([cause]), held, study.block(effect))
-        count = fit.residuals.shape[1]
-        if any(fit.wald(slice(None), r)[1] < CURVE_LEVEL / count for r in range(count)):
+        if fit.matters(slice(None), LINEARITY_LEVEL):
             return True
     return False
 
@@ -100,16 +98,12 @@ class _Surface:
         self.bends = self.varies = False
         if room >= 0:
             self.fit = study.regress(centred(self._terms(self.dose)), controls, study.responses)
-            self.bends = self._matters(slice(1, width))
-            self.varies = self._matters(slice(width, None))
+            self.bends = self.fit.matters(slice(1, width), LINEARITY_LEVEL)
+            self.varies = self.fit.matters(slice(width, None), LINEARITY_LEVEL)
 
     def _terms(self, dose: Floats) -> Floats:
         column = dose[:, None]
         return self.study.join([column, self.spline.at(dose), products(column, self.modifiers)])
-
-    def _matters(self, terms: slice) -> bool:
-        count = self.study.responses.shape[1]
-        return any(self.fit.wald(terms, r)[1] < LINEARITY_LEVEL / count for r in range(count))
 
     def mean_slopes(self) -> tuple[Contrast, ...]:
         steps = self._terms(self.dose + _NUDGE) - self._terms(self.dose - _NUDGE)

@@ -44,23 +44,40 @@ class Regression:
 
     def covariance(self, response: int, other: int | None = None) -> Floats:
         """The covariance of one response's coefficients, or of those with another's."""
-        spread = (
-            self.residuals[:, response] * self.residuals[:, response if other is None else other]
-        )
+        partner = self.residuals[:, response if other is None else other]
+        return self._sandwich(self._levers, self.residuals[:, response] * partner)
+
+    def _sandwich(self, levers: Floats, spread: Floats) -> Floats:
         if self._weights is None:
-            return self._levers.T @ self._levers * spread.sum() / self.freedom
-        return (self._levers.T * (spread * self._weights)) @ self._levers
+            return levers.T @ levers * spread.sum() / self.freedom
+        return (levers.T * (spread * self._weights)) @ levers
 
     def contrast(self, label: str, weights: Floats, response: int, extra: float = 0.0) -> Contrast:
         """A weighted sum of coefficients; `extra` is the variance that the weights add."""
         variance = weights @ self.covariance(response) @ weights + extra
         return contrast(label, weights @ self.coefficients[:, response], variance, self.freedom)
 
-    def wald(self, terms: slice, response: int) -> tuple[float, float]:
-        """The statistic per degree of freedom, and the p-value, for `terms` all being zero."""
-        values, covariance = self.coefficients[terms, response], self.covariance(response)
-        if not len(values):
-            return 0.0, 1.0
-        solved, _, rank, _ = np.linalg.lstsq(covariance[terms, terms], values, rcond=1e-10)
-        statistic, rank = float(values @ solved), max(int(rank), 1)
-        return statistic / rank, float(chdtrc(rank, statistic))
+    def f_statistic(self, response: int) -> float:
+        """Wald's statistic per degree of freedom for all coefficients being zero."""
+        statistic, rank = _quadratic(self.coefficients[:, response], self.covariance(response))
+        return statistic / rank
+
+    def matters(self, terms: slice, level: float) -> bool:
+        """Whether `terms` are not zero for some response, by robust and classical variances alike.
+
+        The robust test alone rejects too often, since a few rows carry the tails of a spline.
+        """
+        levers, count = self._levers[:, terms], self.coefficients.shape[1]
+        for response in range(count if levers.shape[1] else 0):
+            squares = np.square(self.residuals[:, response])
+            classical = levers.T @ levers * squares.sum() / self.freedom
+            values = self.coefficients[terms, response]
+            tests = (_quadratic(values, c) for c in (classical, self._sandwich(levers, squares)))
+            if all(chdtrc(rank, statistic) < level / count for statistic, rank in tests):
+                return True
+        return False
+
+
+def _quadratic(values: Floats, covariance: Floats) -> tuple[float, int]:
+    solved, _, rank, _ = np.linalg.lstsq(covariance, values, rcond=1e-10)
+    return float(values @ solved), max(int(rank), 1)

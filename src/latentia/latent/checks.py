@@ -52,7 +52,7 @@ def weaknesses(measurement: Measurement) -> Iterator[str | None]:
     """For each cluster, why it is weakly supported, if it is."""
     conditions = measurement.conditions
     noise_z = Estimates(measurement.model).noise_z()
-    correlated = conditions.correlated()
+    correlated = conditions.correlated
     for cluster in measurement.clusters:
         members = cluster.members
         noiseless = [m for m in members if noise_z[m] < -ndtri(conditions.alpha)]

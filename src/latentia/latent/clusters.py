@@ -5,7 +5,7 @@ Any k + 1 of them have a covariance of rank k with all other columns.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 from math import comb, log
 
 import numpy as np
@@ -28,14 +28,15 @@ class Cluster:
 def related_columns(conditions: Conditions) -> list[int]:
     """The columns correlated with some other. Any other passes every test, and would glue
     clusters together."""
-    return np.flatnonzero(conditions.correlated().any(axis=0)).tolist()
+    return np.flatnonzero(conditions.correlated.any(axis=0)).tolist()
 
 
 def strict_clusters(conditions: Conditions, max_latents: int, notes: list[str]) -> list[Cluster]:
     related = related_columns(conditions)
     clusters: list[Cluster] = []
     for k in range(1, max_latents + 1):
-        pool = _leftovers(related, clusters)
+        # Almost any few columns pass for a block, so coarse ones get no benefit of the doubt.
+        pool = [c for c in _leftovers(related, clusters) if k == 1 or not conditions.is_discrete(c)]
         if len(related) < 2 * k + 1:
             break
         if comb(len(pool), k + 1) > MAX_SUBSETS:
@@ -65,7 +66,7 @@ def _accepted(conditions: Conditions, pool: list[int], related: list[int], k: in
         return {}
     subsets = np.array(list(combinations(pool, k + 1)))
     if k == 1:
-        subsets = subsets[conditions.correlated()[tuple(subsets.T)]]
+        subsets = subsets[conditions.correlated[tuple(subsets.T)]]
     if len(related) > 2 * k + 1:
         p_values = conditions.subset_p(subsets, related, k)
     elif k > 1 and conditions.obstacle:
@@ -86,21 +87,26 @@ def _merged(accepted: Accepted, k: int) -> Iterator[Cluster]:
     for seed in sorted(accepted, key=lambda subset: (-round(accepted[subset], 9), sorted(subset))):
         if not seed <= free:
             continue
-        members = set(seed)
-        while votes := [_vote(accepted, members, other, k) for other in free - members]:
-            share, _, other = max(votes)
-            if share < 0.5:
-                break
-            members.add(other)
+        members = _grown(accepted, seed, free - seed, k)
         if len(members) >= 2 * k:
             free -= members
             yield Cluster(tuple(sorted(members)), k)
 
 
-def _vote(accepted: Accepted, members: set[int], other: int, k: int) -> tuple[float, float, int]:
-    subsets = [frozenset((*part, other)) for part in combinations(members, k)]
-    p_values = [accepted[subset] for subset in subsets if subset in accepted]
-    return len(p_values) / len(subsets), round(sum(map(log, p_values)), 9), other
+def _grown(accepted: Accepted, seed: frozenset[int], others: set[int], k: int) -> set[int]:
+    """Keep adding the column that passes with most of the members' k-subsets, if with half."""
+    members, parts = set(seed), list(combinations(seed, k))
+    votes = dict.fromkeys(others, (0, 0.0))
+    while votes:
+        for other, part in product(votes, parts):
+            if p := accepted.get(frozenset((*part, other))):
+                votes[other] = votes[other][0] + 1, votes[other][1] + log(p)
+        best = max(votes, key=lambda other: (votes[other][0], round(votes[other][1], 9), other))
+        if 2 * votes.pop(best)[0] < comb(len(members), k):
+            break
+        parts = [(*part, best) for part in combinations(members, k - 1)]
+        members.add(best)
+    return members
 
 
 def _with_stragglers(
@@ -108,7 +114,7 @@ def _with_stragglers(
 ) -> list[Cluster]:
     """Take back columns that failed only as narrowly as one of so many columns will by chance."""
     clusters = list(clusters)
-    correlated = conditions.correlated()
+    correlated = conditions.correlated
 
     def membership_p(column: int, cluster: Cluster) -> float:
         subsets = np.array([(*part, column) for part in combinations(cluster.members, k)])
@@ -131,7 +137,7 @@ def _with_false_pair_absorbed(
 ) -> list[Cluster]:
     """Two of four columns with two latent parents pass for a cluster if their loadings are nearly
     proportional. The other two are then left over."""
-    leftovers = _leftovers(related, clusters)
+    leftovers = [c for c in _leftovers(related, clusters) if not conditions.is_discrete(c)]
     pairs = [cluster for cluster in clusters if len(cluster.members) == 2]
     if len(related) < 6 or len(leftovers) < 2 or not pairs:
         return clusters
@@ -161,7 +167,7 @@ def _gin_p(conditions: Conditions, subset: Sequence[int], related: list[int]) ->
 
 def without_lone_pairs(conditions: Conditions, clusters: list[Cluster]) -> list[Cluster]:
     """Two columns unrelated to every other cluster show no more than an edge between them would."""
-    correlated = conditions.correlated()
+    correlated = conditions.correlated
 
     def is_anchored(pair: Cluster) -> bool:
         others = [c for cluster in clusters if cluster != pair for c in cluster.members]

@@ -5,6 +5,7 @@ A list of variables is a matrix whose columns are blends: weights over the measu
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,9 @@ class Conditions(ABC):
                 break
         return least * count
 
+    def is_discrete(self, column: int) -> bool:
+        return False
+
     def columns(self, at: Iterable[int]) -> Floats:
         at = list(at)
         blends = np.zeros((len(self.names), len(at)))
@@ -78,6 +82,7 @@ class Conditions(ABC):
         size = subsets.shape[1]
         return self._rank_p(1 - 1 / inflation[:, : size - rank], size, len(among) - size, rank)
 
+    @cached_property
     def correlated(self) -> NDArray[np.bool_]:
         """The pairs whose correlation is significant, by Bonferroni over all pairs."""
         size = len(self.names)

@@ -99,7 +99,7 @@ class LinearModel:
     @cached_property
     def _spectrum(self) -> tuple[Floats, Floats, Floats]:
         curvature = self.curvature(self.directions, self.directions)
-        scale = np.sqrt(curvature.diagonal()) + 1e-12
+        scale = np.sqrt(curvature.diagonal().clip(1e-12))
         values, vectors = np.linalg.eigh(curvature / scale / scale[:, None])
         vectors /= scale[:, None]
         return values[values > _FLAT], vectors[:, values > _FLAT], vectors[:, values <= _FLAT]
@@ -203,7 +203,7 @@ def _descend(model: LinearModel) -> LinearModel:
             slope = model.slope(*model.directions)
             free = ~(is_noise & (model.parameters <= LEAST_NOISE) & (slope > 0))
             curvature = model.curvature(model.directions, model.directions)[np.ix_(free, free)]
-            ridge = np.diag(curvature.diagonal() + 1e-9)
+            ridge = np.diag(curvature.diagonal().clip(1e-9))
             step = np.zeros(len(slope))
             while True:
                 step[free] = np.linalg.solve(curvature + damping * ridge, -slope[free])

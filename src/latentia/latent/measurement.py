@@ -97,7 +97,8 @@ def _beats(strict: Measurement, factors: Measurement, related: list[int], doubt:
     coverage = len(strict.members) / len(related)
     if coverage < 0.5 or strict.misfit_exceeds(POOR_RMSEA):
         return False
-    if factors.misfit_exceeds(POOR_RMSEA):
+    # Leaving columns out is an easy way to fit, so a narrow model needs a worse rival.
+    if factors.misfit_exceeds(POOR_RMSEA if coverage >= WIDE_COVERAGE else 1.5 * POOR_RMSEA):
         return True
     fits = strict.model.fit.p_value >= strict.conditions.alpha / 10
     if doubt == _COARSE or coverage < WIDE_COVERAGE or not fits:

@@ -64,6 +64,20 @@ class Checks:
                     yield node, self._evidence.worded(x, y, sets[passed[0]])
                     break
 
+    def false_colliders(self, alpha: float) -> Iterator[tuple[int, str]]:
+        """Each hidden node whose child does not act as the collider that it is drawn as.
+
+        A faint dependence that was missed at the ends of a chain gives rise to such a node.
+        """
+        dag = self._dag
+        for node in self._draft.hidden:
+            for child in self._measured(dag.children(node)):
+                own = [y for y in self._first_measured(node) if y != child]
+                for parent in self._measured(dag.parents(child)):
+                    p_values = self._evidence.ask([(parent, y, (child,)) for y in own])
+                    if p_values.min() >= min(5 * alpha, 0.5):
+                        yield node, self._evidence.worded(parent, own[0], (child,))
+
     def _joined_by(self, node: int) -> Iterator[tuple[int, int]]:
         """The pairs of columns with an open path through `node` that no column can block."""
         branches = [self._first_measured(int(child)) for child in self._dag.children(node)]

@@ -1,7 +1,7 @@
 """Latent polytrees from tests that can err: try several levels, choose, and check the choice."""
 
 from collections import Counter
-from itertools import product
+from itertools import chain, product
 
 import numpy as np
 
@@ -19,6 +19,15 @@ from latentia.runtime.wording import counted
 # The tests given one column grow with the cube of this.
 MAX_POLYTREE_COLUMNS = 200
 
+_LOWER_BOUND = (
+    "The number of hidden variables is a lower bound: this is the polytree with the fewest that "
+    "has these independences. One with a single child, for example, leaves no trace in them."
+)
+_DIRECT_LINKS = (
+    "Direct links among a hidden node's neighbours can give the same independences. The "
+    "assumption of no loops is what rules them out."
+)
+
 
 def find_polytree(
     test: IndependenceTest,
@@ -33,6 +42,7 @@ def find_polytree(
         faults = []
         for draft, model in _ranked(_candidates(evidence, alpha, trace), linear):
             if (fault := _fault(Checks(evidence, draft), draft, model, test.exact, alpha)) is None:
+                draft.notes += [_LOWER_BOUND, *([_DIRECT_LINKS] if draft.hidden else [])]
                 return draft, model
             trace.append(f"Candidate refused: {fault}.")
             faults.append(fault)
@@ -51,13 +61,11 @@ def _fault(
             f"{model.fit.chi_square:,.1f} on {model.fit.df} df). Hidden variables may cause each "
             'other, which method="gin" can find'
         )
-    for node, separated in checks.separations(alpha):
+    for node, separated in chain(checks.separations(alpha), checks.false_colliders(alpha)):
         if exact:
             return f"the only candidate misses the independence of {separated}"
         # On a sample the dependence may just be faint.
-        draft.weak[node] = (
-            f"no dependence shows between {separated}, so direct links may explain it"
-        )
+        draft.weak[node] = f"{separated} look independent, so direct links may explain it"
     return None
 
 

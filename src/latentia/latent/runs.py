@@ -21,10 +21,6 @@ from latentia.latent.sampled import SampledConditions
 
 Source = Oracle | Table | Covariance
 
-_LOWER_BOUND = (
-    "The number of hidden variables is a lower bound: this is the polytree with the fewest that "
-    "has these independences. One with a single child, for example, leaves no trace in them."
-)
 _FAR_RELATIVES = (
     "Too few rows can also cause this, as distant relatives then look independent. lt.discover "
     "allows graphs with loops."
@@ -67,7 +63,7 @@ def run_polytree(
         except NoPolytree as refusal:
             return HiddenCauses(None, "polytree", str(refusal), trace=tuple(trace))
         found = Assembly(draft, source.names, source.graph.measured, ()).structure("polytree")
-        return replace(found, notes=(_LOWER_BOUND,), trace=tuple(trace))
+        return replace(found, trace=tuple(trace))
     sample = prepare(source, test=choice)
     test, indicators = choose_test(sample, choice, seed), Indicators(sample)
     linear = indicators if test.name in ("fisher_z", "rank") and indicators.enough_rows else None
@@ -77,7 +73,7 @@ def run_polytree(
         found = HiddenCauses(None, "polytree", str(refusal), notes=(_FAR_RELATIVES,))
     else:
         assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)
-        found = replace(assembly.structure("polytree"), notes=(_LOWER_BOUND,))
+        found = assembly.structure("polytree")
         if model:
             found = assembly.with_numbers(found, model, indicators.values, row_labels)
     notes = (*found.notes, f"Independence was judged by the {test.name} test.", *test.notes)

@@ -1,13 +1,12 @@
 """A `HiddenCauses` in plain sentences."""
 
-import textwrap
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
 from latentia.latent.result import HiddenCauses
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
 _SOURCES = {
     "strict": "The clusters pass the tests of the strict model.",
@@ -17,21 +16,24 @@ _SOURCES = {
 
 
 def describe(found: HiddenCauses) -> str:
-    sections = [_wrapped(headline(found))]
+    sections = [wrapped(headline(found))]
     if found.graph is not None:
+        weights = ", with standardised loadings" if any(found.loadings.values()) else ""
+        open_edges = any(glyph == "---" for _, glyph, _ in found.graph.edges)
+        legend = " (the data do not tell the direction of ---)" if open_edges else ""
         sections += [
-            _section("Hidden variables", _measurements(found)),
-            _section("Edges", _edges(found, found.graph)),
+            bulleted(f"Hidden variables{weights}:", _measurements(found)),
+            bulleted(f"Edges{legend}:", _edges(found, found.graph)),
         ]
     sections += [
-        _wrapped(str(found.fit or "")),
-        _section("Weakly supported", _by_reason(found.weak)),
-        _section("Impure indicators", _by_reason(found.impure)),
-        _section("In no cluster", _by_reason(found.unclustered)),
-        _section("Left out", _by_reason(found.left_out)),
-        _section("Notes", found.notes),
-        _section("This assumes", found.assumptions if found.latents else ()),
-        _section("Trace", found.trace),
+        wrapped(str(found.fit or "")),
+        bulleted("Weakly supported:", _by_reason(found.weak)),
+        bulleted("Impure indicators:", _by_reason(found.impure)),
+        bulleted("In no cluster:", _by_reason(found.unclustered)),
+        bulleted("Left out:", _by_reason(found.left_out)),
+        bulleted("Notes:", found.notes),
+        bulleted("This assumes:", found.assumptions if found.latents else ()),
+        bulleted("Trace:", found.trace),
     ]
     return "\n\n".join(filter(None, sections))
 
@@ -59,8 +61,6 @@ def _measurements(found: HiddenCauses) -> Iterator[str]:
         loadings = found.loadings.get(latent, {})
         shown = [f"{c} ({loadings[c]:.2f})" if c in loadings else c for c in columns]
         yield f"{latent}: {', '.join(shown) or 'joined to other hidden variables only'}"
-    if any(found.loadings.values()):
-        yield "Standardised loadings are in brackets."
 
 
 def _edges(found: HiddenCauses, graph: Graph) -> Iterator[str]:
@@ -76,8 +76,6 @@ def _edges(found: HiddenCauses, graph: Graph) -> Iterator[str]:
     shown = [e for e in graph.edges if found.method == "polytree" or e[2] in graph.hidden]
     for edge in shown:
         yield edge_text(edge) + numbers.get(frozenset((edge[0], edge[2])), "")
-    if any(glyph == "---" for _, glyph, _ in shown):
-        yield "The data do not tell the direction of an edge drawn as ---."
 
 
 def _by_reason(reasons: Mapping[str, str]) -> Iterator[str]:
@@ -85,19 +83,3 @@ def _by_reason(reasons: Mapping[str, str]) -> Iterator[str]:
     for name, reason in reasons.items():
         groups[reason].append(name)
     return (f"{listed(names, most=30)}: {reason}" for reason, names in groups.items())
-
-
-def _section(title: str, lines: Iterable[str]) -> str:
-    body = [_wrapped(line, "  ", "    ") for line in lines]
-    return "\n".join([f"{title}:", *body]) if body else ""
-
-
-def _wrapped(text: str, first: str = "", later: str = "") -> str:
-    return textwrap.fill(
-        text,
-        100,
-        initial_indent=first,
-        subsequent_indent=later,
-        break_long_words=False,
-        break_on_hyphens=False,
-    )

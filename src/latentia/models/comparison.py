@@ -57,9 +57,10 @@ class Comparison(Result):
 def compare(found: Any, truth: Any) -> Comparison:
     """Score `found` against `truth`. Each is a graph, its text, or a result that has a `graph`.
 
-    A true DAG is first turned into the most that `found` could say of it: its PAG or MAG if
-    `found` is one, and its CPDAG if `found` is one. To score against the DAG's own arrows, pass
-    `found.replace(kind="mpdag")`. A mark on a false edge is false; one on a missed edge is missed.
+    A true DAG is first turned into the most that `found` could say of it: its PAG, MAG or CPDAG,
+    by the kind of `found`, and its PAG where hidden nodes leave it no CPDAG. To score against the
+    DAG's own arrows, pass `found.replace(kind="mpdag")`. A mark on a false edge is false, and one
+    on a missed edge is missed.
     """
     found = as_graph(found)
     truth = _in_the_terms_of(found, as_graph(truth))

@@ -27,8 +27,8 @@ Solve = Callable[[Kernels], Solution]
 UNDETERMINED = 0.05
 POSTERIOR_DRAWS = 1000
 POSTERIOR_DRAWS_IF_SAMPLED = 200
-# The probes are 1e-4 apart. A quantity that the data fix differs by about 1e-11 between them.
-_PROBE_TOLERANCE = 1e-9
+# The probes are 1e-4 apart. An answer that the data fix differs by less than 1e-12 between them.
+_PROBE_TOLERANCE = 1e-10
 
 
 @dataclass

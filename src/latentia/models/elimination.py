@@ -10,7 +10,7 @@ from math import exp, inf, log, prod
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from latentia.models.kernel import Floats
 from latentia.runtime.compiled import compiled
@@ -27,6 +27,7 @@ Scope = tuple[int, ...]
 _HUB = 30
 # Compiled code does not see Ctrl-C, so rows go to it in batches of about this many cells.
 _BATCH_CELLS = 20_000_000
+_NO_WEIGHTS = np.zeros(0)
 
 
 class _Step(NamedTuple):
@@ -86,7 +87,7 @@ class Plan:
         self._scopes.append(kept)
         yield _Step(len(sizes), sorted(unused))
 
-    def _encoded(self) -> tuple[Ints, ...]:
+    def _encoded(self) -> tuple[Ints, Ints, Ints, Ints, Ints]:
         sizes = self._sizes.tolist()
         strides = [
             {v: prod(sizes[w] for w in scope[i + 1 :]) for i, v in enumerate(scope)}
@@ -97,8 +98,7 @@ class Plan:
         factors = np.column_stack([self.starts, np.cumsum([0, *map(len, strides)])])
         bounds = np.cumsum([0, *(len(step.operands) for step in self._steps)])
         steps = np.column_stack([[*(step.variable for step in self._steps), 0], bounds])
-        tables = (np.array(t, np.int64).reshape(-1, 2) for t in (factors, axes, steps, operands))
-        return self._sizes, *tables
+        return self._sizes, _pairs(factors), _pairs(axes), _pairs(steps), _pairs(operands)
 
     def _run(
         self, factors: Sequence[Floats], evidence: Ints, weights: Floats, maximise: bool = False
@@ -144,7 +144,8 @@ class Plan:
         return float(totals[0]), states
 
 
-_NO_WEIGHTS = np.zeros(0)
+def _pairs(pairs: ArrayLike) -> Ints:
+    return np.array(pairs, np.int64).reshape(-1, 2)
 
 
 def _min_fill_order(scopes: list[set[int]], sizes: Sequence[int], kept: set[int]) -> Iterator[int]:

@@ -173,7 +173,7 @@ def _fit_complete(fitters: Mapping[str, Fitter], rows: Rows, seed: int) -> dict[
 
 
 def _log_likelihood(kernels: Kernels, rows: Rows) -> float | None:
-    total = 0.0
+    total: Any = 0.0
     for node, kernel in kernels.items():
         if isinstance(kernel, TableKernel) and kernel.counts is not None:
             counts = kernel.counts.ravel()

@@ -78,7 +78,7 @@ OPERATIONS: dict[str, Callable[..., Any]] = {
     "**": np.power,
     "if": lambda test, yes, no: np.where(np.isnan(test), np.nan, np.where(test, yes, no)),
 }
-_SYMBOLS = {
+_SYMBOLS: dict[type, str] = {
     **{ast.Mult: "*", ast.Div: "/", ast.Mod: "%", ast.Pow: "**", ast.USub: "-", ast.UAdd: "+"},
     **{ast.Eq: "==", ast.NotEq: "!=", ast.Lt: "<", ast.LtE: "<=", ast.Gt: ">", ast.GtE: ">="},
     **{ast.And: "and", ast.Or: "or", ast.Not: "not"},

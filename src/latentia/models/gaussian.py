@@ -143,8 +143,13 @@ class GaussianKernel(Mechanism, Parametric):
     def randomised(self, rng: Generator) -> Self:
         shape = self.coefficients.shape
         magnitudes = rng.uniform(0.3, 1, shape) / np.sqrt(max(1, shape[1] - 1))
-        coefficients = magnitudes * rng.choice([-1, 1], shape)
-        return replace(self, coefficients=coefficients, spreads=rng.uniform(0.7, 1, shape[0]))
+        return replace(
+            self,
+            coefficients=magnitudes * rng.choice([-1, 1], shape),
+            spreads=rng.uniform(0.7, 1, self.spreads.shape),
+            counts=None,
+            leverage=None,
+        )
 
     def redrawn(self, rng: Generator) -> Self:
         if self.counts is None or self.leverage is None:

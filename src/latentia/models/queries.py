@@ -112,7 +112,7 @@ def _notes_on_em(
             f"The states of {listed(named)} are numbered from the most common one, and have no "
             "meaning beyond that."
         )
-    confounders = set()
+    confounders: frozenset[str] = frozenset()
     if changes and model.hidden:
         bypassing = needed(model.kernels, asked, changes)
         confounders = model.hidden.intersection(bypassing, needed(model.kernels, changes))
@@ -199,7 +199,8 @@ def most_probable(model: "Model", given: Evidence, do: Actions) -> Any:
     unknown = tuple(node for node in kernels if node not in evidence and node not in fixed)
     if not unknown:
         raise InputError("Every node is given or fixed, so nothing is left to explain.")
-    question = describe(model, unknown, evidence, changes, nodes) | {"targets": ()}
+    question = describe(model, unknown, evidence, changes, nodes)
+    question["targets"] = ()
     if all(kernels[node].node.continuous for node in unknown):
         means = query(model, unknown, given, do, None, Settings("exact"))
         if not means.determined:

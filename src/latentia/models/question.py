@@ -41,7 +41,7 @@ class Solution(NamedTuple):
     """Probabilities over the targets' grid, or their means and spread in standard units."""
 
     method: str
-    values: Floats
+    values: Values
     # A covariance matrix; for an array node, the variance of each element.
     variance: Floats | None = None
     error: Floats | None = None

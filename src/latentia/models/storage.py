@@ -25,7 +25,7 @@ from latentia.runtime.files import PathLike, read_text, write_text
 FORMAT = "latentia-model"
 VERSION = 1
 
-_BUILT_IN = (TableKernel, GaussianKernel, LogisticKernel, Equation, Fixed)
+_BUILT_IN: tuple[type[Kernel], ...] = (TableKernel, GaussianKernel, LogisticKernel, Equation, Fixed)
 _ARRAY_KEYS = {"dtype", "shape", "values"}
 _FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 

@@ -95,13 +95,12 @@ class TableKernel(Parametric):
         return replace(self, probabilities=shares(squares))
 
     def refitted(self, family: Family) -> Self:
-        return self.with_counts(_counts(family))
-
-    def with_counts(self, counts: Floats) -> Self:
+        counts = _counts(family)
         return replace(self, probabilities=shares(counts + self.pseudo_count), counts=counts)
 
     def randomised(self, rng: Generator) -> Self:
-        return replace(self, probabilities=shares(rng.gamma(2, size=self.probabilities.shape)))
+        probabilities = shares(rng.gamma(2, size=self.probabilities.shape))
+        return replace(self, probabilities=probabilities, counts=None)
 
     def redrawn(self, rng: Generator) -> Self:
         if self.counts is None:

@@ -53,7 +53,7 @@ def check_distinct(family: Family) -> None:
     """Refuse parents whose separate effects no number of such rows could tell apart."""
     node, rows, owner = family.node.name, len(family.values), owners(family.parents)
     matrix = terms(family.parents, family.parent_values, rows)
-    used = matrix.any(axis=0)
+    used = np.count_nonzero(matrix, axis=0) > 0
     for at, (parent, column) in enumerate(zip(family.parents, family.parent_values, strict=True)):
         if parent.continuous:
             used[owner == at] = True

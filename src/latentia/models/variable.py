@@ -134,7 +134,7 @@ def combination(variables: Sequence[Variable], columns: Sequence[Values], rows: 
     return position
 
 
-def spelled_out(variables: Sequence[Variable], position: int) -> str:
+def spelled_out(variables: Sequence[Variable], position: int | np.integer[Any]) -> str:
     """A position in the `grid` as "A = a, B = b"."""
     codes = np.unravel_index(position, sizes(variables))
     return ", ".join(f"{v.name} = {v.states[k]}" for v, k in zip(variables, codes, strict=True))

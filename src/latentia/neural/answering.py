@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from latentia.models.variable import Values, Variable, sizes
 from latentia.neural.features import Scaling, flat
 from latentia.neural.layers import Array, Tree
-from latentia.neural.masked import UNKNOWN, Wiring, log_answers
+from latentia.neural.masked import UNKNOWN, Codes, Wiring, log_answers
 from latentia.neural.support import Support
 from latentia.runtime.progress import Task
 
-Codes = NDArray[np.int32]
 # Stored values by node, rows first, with NaN where a row does not give the node.
 Cases = Mapping[str, Values]
 
@@ -64,7 +63,9 @@ class Layout:
             column = cases.get(variable.name, np.full((rows, *variable.shape), np.nan))
             standard = np.nan_to_num(Scaling(*scale).standard(column))
             # arcsinh is nearly linear for typical values and tames a long tail.
-            (arrays if variable.shape else numbers).append(np.arcsinh(standard / 4) * 4)
+            (arrays if variable.shape else numbers).append(
+                4 * np.arcsinh(standard / 4).astype(np.float32)
+            )
         return codes, self._bare_wiring._replace(numbers=np.hstack(numbers), features=arrays)
 
 
@@ -75,11 +76,11 @@ class Answerer:
     support: Support
 
     def ask(self, target: str, cases: Cases, rows: int) -> tuple[Array, NDArray[np.bool_]]:
-        """For each case, the target's probabilities and the nodes whose states were never seen
-        together."""
+        """For each case, the target's probabilities and the nodes whose values are unlike
+        those of every training row."""
         node = self.layout.positions[target]
         chances = np.empty((rows, len(self.layout.variables[node].states)))
-        unseen = np.empty((rows, len(self.layout.targets)), bool)
+        unseen = np.empty((rows, len(self.layout.variables)), bool)
         with Task("Answering, rows", total=rows) as task:
             for start in range(0, rows, _CHUNK):
                 chunk, count = slice(start, start + _CHUNK), min(_CHUNK, rows - start)

@@ -18,6 +18,7 @@ from latentia.runtime.progress import Task
 
 # The most numbers in a family's inputs, which are held as one matrix.
 MAX_INPUT_CELLS = 2**29
+MAX_REPEATED_ROWS = 100_000
 # Rows pass through a network in chunks of about this many numbers per layer.
 CHUNK_CELLS = 2**20
 
@@ -100,6 +101,7 @@ class FamilyCourse:
             [*family.parents, family.node], [*family.parent_values, family.values]
         )
         self.order = tuple(j for j in order if j < len(family.parents))
+        rows, shares = _cases(family, rows)
         variables = [family.parents[j] for j in self.order]
         columns = [family.parent_values[j][rows] for j in self.order]
         self.scales = features.scalings(variables, columns)
@@ -110,7 +112,6 @@ class FamilyCourse:
             if parent.discrete
             for state in np.setdiff1d(np.arange(len(parent.states)), family.parent_values[j])
         )
-        shares = family.row_weights()[rows]
         self.subject = f"the network of {family.node.name!r}"
         self.loss, self.noise = loss, noise
         self.constants = given, targets[rows], shares / shares.mean()
@@ -126,3 +127,15 @@ class FamilyCourse:
 
         weights, history = train(self, start, len(self.constants[0]), settings, rng)
         return self.order, self.scales, self.absent, weights, str(history)
+
+
+def _cases(family: Family, rows: NDArray[np.intp]) -> tuple[NDArray[np.intp], Array]:
+    """The rows and their weights, with each row of a table of counts repeated by its count.
+
+    Holding out such a row whole would test the network on a combination that it never saw.
+    """
+    weights = family.row_weights()[rows]
+    if not all(variable.discrete for variable in (family.node, *family.parents)):
+        return rows, weights
+    copies = np.rint(weights * min(MAX_REPEATED_ROWS / weights.sum(), 1)).clip(1).astype(np.intp)
+    return np.repeat(rows, copies), np.repeat(weights / copies, copies)

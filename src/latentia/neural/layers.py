@@ -16,7 +16,8 @@ from latentia.runtime.errors import LimitError
 Array = Any
 Tree = Any
 
-MAX_WEIGHTS = 2**24
+# In one stack. A saved network of this size still fits in a file that can be read back.
+MAX_WEIGHTS = 2**22
 
 
 def new_layers(sizes: Sequence[int], rng: np.random.Generator) -> list[dict[str, Array]]:

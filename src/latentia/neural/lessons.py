@@ -12,11 +12,10 @@ from numpy.typing import NDArray
 
 from latentia.neural import masked
 from latentia.neural.layers import Tree
-from latentia.neural.masked import UNKNOWN, Batch, Blur, Marked, Paired, Wiring
+from latentia.neural.masked import UNKNOWN, Batch, Blur, Codes, Marked, Paired, Wiring
 from latentia.neural.relations import Relations, draw_evidence
 
 Strategy = Literal["plain", "reg", "cor"]
-Codes = NDArray[np.int32]
 Rows = NDArray[np.intp]
 
 EXAM_QUESTIONS = 4000

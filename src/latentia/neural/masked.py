@@ -9,9 +9,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from latentia.neural.layers import Array, Tree, new_layers, run_layers
 
+Codes = NDArray[np.int32]
 UNKNOWN = -1
 # Numbers that an array is reduced to before it meets the other evidence.
 PROJECTION = 16

@@ -21,6 +21,7 @@ from latentia.runtime.names import Name, Names
 from latentia.runtime.wording import counted, listed
 
 MAX_STATES = 2000
+MAX_ARRAY_CELLS = 128 * 128
 
 
 @dataclass(frozen=True)
@@ -95,6 +96,11 @@ def _check_variables(variables: Sequence[Variable], cases: Cases) -> None:
             f"the limit is {MAX_STATES:,}. Merge states or leave nodes out."
         )
     for name, column in cases.items():
+        if not 0 < column[0].size <= MAX_ARRAY_CELLS:
+            raise LimitError(
+                f"The arrays of {name!r} have {column[0].size:,} cells, but must have from 1 to "
+                f"{MAX_ARRAY_CELLS:,}. Shrink them, or pass an embedding."
+            )
         if not filled(column).any():
             raise InputError(f"{name!r} is empty in every row. Leave it out.")
 

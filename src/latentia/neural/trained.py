@@ -42,7 +42,7 @@ _APPROXIMATE = "This is a neural network's approximation. It describes associati
 class RowAnswers(Result):
     """`probabilities` is a frame with a row for each case and a column for each state.
 
-    `guessed` lists the cases, by position, whose evidence holds states never seen together.
+    `guessed` lists the cases, by position, whose evidence is unlike every training row.
     """
 
     target: str
@@ -100,7 +100,7 @@ class Understudy(Result):
         states = [[v.states[k] for k in codes] for v, codes in zip(asked, grid(asked), strict=True)]
         keys = zip(*states, strict=True) if len(asked) > 1 else states[0]
         shown = {name: self._variable(name).decode(value) for name, value in known.items()}
-        guess = _guess(listed(f"{name} = {shown[name]}" for name in shown if name in unseen))
+        guess = _guess(listed(_spelled(name, shown[name]) for name in shown if name in unseen))
         return Distribution(
             targets=tuple(variable.name for variable in asked),
             probabilities=dict(zip(keys, chances.tolist(), strict=True)),
@@ -193,7 +193,7 @@ class Understudy(Result):
         return asked
 
     def _joint(self, asked: list[Variable], known: Mapping[str, Any]) -> tuple[Any, set[str]]:
-        """The probabilities on the targets' grid, and the given nodes never seen together."""
+        """The probabilities on the targets' grid, and the given nodes that make it a guess."""
         layout = self._network.layout
         chain = sorted(asked, key=lambda variable: layout.positions[variable.name])
         joint, unseen = np.ones(1), set()
@@ -229,6 +229,10 @@ class Understudy(Result):
 def _paragraphs(head: str, notes: Iterable[str], body: str = "") -> str:
     remarks = (textwrap.fill(note, 100) for note in notes)
     return "\n".join(filter(None, [textwrap.fill(head, 100), body, *remarks]))
+
+
+def _spelled(name: str, value: Any) -> str:
+    return f"an array like this {name}" if np.ndim(value) else f"{name} = {value}"
 
 
 def _guess(evidence: str) -> str:

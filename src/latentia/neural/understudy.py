@@ -8,10 +8,11 @@ import numpy as np
 from latentia.data.source import Types
 from latentia.graph.graph import Graph
 from latentia.neural import masked
-from latentia.neural.answering import Answerer, Codes, Layout
+from latentia.neural.answering import Answerer, Layout
 from latentia.neural.arrangement import arrangement
 from latentia.neural.layers import Tree
 from latentia.neural.lessons import Lessons, Strategy
+from latentia.neural.masked import Codes
 from latentia.neural.reading import TrainingRows, read_training_rows
 from latentia.neural.relations import Relations, draw_relations
 from latentia.neural.settings import Training, check_number
@@ -22,6 +23,9 @@ from latentia.runtime.errors import InputError, check_choice, check_count
 from latentia.runtime.names import Name, Names
 
 PENALTY = 10.0
+
+_INDEPENDENCES = "The graph's independences are true. A missing edge biases the answers."
+_NO_RELATIONS = "No independence was found in the graph, so there was none to teach."
 
 
 def understudy(
@@ -60,9 +64,9 @@ def understudy(
     for_relations, rng, for_violation = np.random.default_rng(seed).spawn(3)
     relations = _relations(read.graph, layout, for_relations)
     lessons = Lessons(codes, wiring, chosen, relations, PENALTY if penalty is None else penalty)
-    weights, history = train(
-        lessons, _start(wiring, codes, settings, rng), len(codes), settings, rng
-    )
+    start = _start(wiring, codes, settings, rng)
+    weights, history = train(lessons, start, len(codes), settings, rng)
+    support = Support.of(wiring, codes, _families(read.graph, layout))
     taught = relations is not None and chosen != "plain"
     none_to_teach = relations is None and chosen != "plain"
     return Understudy(
@@ -76,14 +80,8 @@ def understudy(
         assumptions=(*([_INDEPENDENCES] if taught else []), *read.assumptions),
         notes=(*read.notes, *([_NO_RELATIONS] if none_to_teach else [])),
         call=call,
-        _network=Answerer(
-            layout, weights, Support.of(wiring, codes, _families(read.graph, layout))
-        ),
+        _network=Answerer(layout, weights, support),
     )
-
-
-_INDEPENDENCES = "The graph's independences are true. A missing edge biases the answers."
-_NO_RELATIONS = "No independence was found in the graph, so there was none to teach."
 
 
 def _checked_strategy(strategy: Any, penalty: float | None, has_graph: bool) -> Strategy:

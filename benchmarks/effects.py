@@ -1,0 +1,161 @@
+"""How often `lt.effect` is confidently wrong, how well its intervals cover, and how fast it is.
+
+`python -m benchmarks.effects [verdicts] [coverage] [real] [speed] [wide]`
+"""
+
+import resource
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import latentia as lt
+from benchmarks import effect_questions as questions
+from benchmarks.effect_studies import STUDIES
+from benchmarks.harness import cpu_seconds, print_table, reference_data
+
+# The verdict's thresholds were chosen on seeds below 500.
+FRESH = 10_000
+SIMULATIONS = 500
+NHEFS_BEFORE = "sex race age education smokeintensity smokeyrs exercise active wt71"
+LALONDE_BEFORE = "age educ black hisp marr nodeg re74 re75"
+
+
+def verdict_rows() -> Iterator[list[Any]]:
+    families: dict[str, tuple[Callable, int]] = {
+        "linear, 5,000 rows": (questions.linear, 300),
+        "linear, 500 rows": (partial(questions.linear, rows=500), 200),
+        "nonlinear, monotone": (questions.nonlinear, 100),
+        "nonlinear, some curves folded": (
+            partial(questions.nonlinear, curves=questions.FOLDED),
+            100,
+        ),
+    }
+    if folder := reference_data():
+        for name, hide in (("alarm", 4), ("child", 2)):
+            model = lt.read_model(folder / "networks" / f"{name}.bif")
+            family = partial(questions.categorical, model=model, hide=hide)
+            families[f"{name}, {hide} columns hidden"] = family, 100
+    for name, (family, models) in families.items():
+        tally: Counter[str] = Counter()
+        for question in (q for seed in range(FRESH, FRESH + models) for q in family(seed)):
+            mark, decidable = questions.score(question), question.kind != "open"
+            tally.update([mark, "all", *["decidable", f"decidable {mark}"] * decidable])
+        yield [
+            name,
+            tally["all"],
+            f"{tally['wrong'] / tally['all']:.1%}",
+            f"{tally['decidable right'] / tally['decidable']:.1%}",
+            tally["wrongly confounded"],
+            tally["refused"],
+        ]
+
+
+def coverage_rows() -> Iterator[list[Any]]:
+    for name, study in STUDIES.items():
+        answers = (study.answer(seed, 1_000) for seed in range(FRESH, FRESH + SIMULATIONS))
+        intervals = np.array([answer.interval for answer in answers if answer.interval])
+        held = (intervals[:, 0] <= study.truth) & (study.truth <= intervals[:, 1])
+        yield [name, len(intervals), f"{held.mean():.1%}"]
+
+
+def real_rows() -> Iterator[list[Any]]:
+    if not (folder := reference_data()):
+        return
+    before, job = LALONDE_BEFORE.split(), ("trt", "re78")
+    cases = {
+        "NHEFS": ("nhefs/NHEFS.csv", "qsmk", "wt82_71", NHEFS_BEFORE.split(), "ate"),
+        "LaLonde's trial": ("lalonde/nsw74demo.csv", *job, before, "ate"),
+        "PSID controls, att": ("lalonde/nsw74psid1.csv", *job, before, "att"),
+        "PSID controls, ate": ("lalonde/nsw74psid1.csv", *job, before, "ate"),
+        "PSID, att, earnings hidden": ("lalonde/nsw74psid1.csv", *job, before[:-2], "att"),
+    }
+    for name, (path, x, y, earlier, estimand) in cases.items():
+        try:
+            answer = lt.effect(folder / "tables" / path, x, y, earlier, estimand=estimand)
+        except lt.InputError as error:
+            yield [name, "refused", str(error).split(". ")[0]]
+        else:
+            yield [name, answer.verdict, answer.headline]
+
+
+def speed_rows() -> Iterator[list[Any]]:
+    for columns, models in ((20, 10), (200, 4)):
+        times = []
+        for seed in range(FRESH, FRESH + models):
+            study = lt.simulate(columns, 5_000, degree=3, hidden=columns // 5, seed=seed)
+            for x, y, _ in questions.pairs(study.graph, study.data.corr(), seed):
+                times.append(cpu_seconds(partial(lt.effect, study.data, x, y, workers=1), 2)[0])
+        yield [columns, len(times), float(np.median(times)), max(times)]
+
+
+def wide_table(columns: int, rows: int, seed: int) -> pd.DataFrame:
+    """A sparse linear model in which Z1, Z2 and Z3 confound an effect of 0.5 of X on Y."""
+    data = lt.simulate(columns - 7, rows, degree=2, seed=seed).data
+    core = lt.simulate(
+        "I1 --> X; I2 --> X; X --> Y; X <-- Z1 --> Y; X <-- Z2 --> Y; X <-- Z3 --> Y",
+        rows,
+        weights={("X", "Y"): 0.5, ("I1", "X"): 1.0, ("I2", "X"): 1.0}
+        | {(z, end): 0.7 for z in ("Z1", "Z2", "Z3") for end in "XY"},
+        seed=seed + 1,
+    )
+    return pd.concat([data, core.data], axis=1)
+
+
+def wide_rows() -> Iterator[list[Any]]:
+    data = wide_table(20_000, 1_000, FRESH)
+    others = [name for name in data if name not in ("X", "Y")]
+    for told, before in (("nothing", None), ("that all else came before", others)):
+        seconds, answer = cpu_seconds(partial(lt.effect, data, "X", "Y", before, workers=1), 1)
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+        yield [
+            told,
+            seconds,
+            peak,
+            answer.verdict,
+            answer.estimate,
+            ", ".join(answer.adjustment or ()),
+        ]
+
+
+TABLES = {
+    "wide": (
+        "20,000 columns by 1,000 rows; the truth is 0.5",
+        ["Told", "CPU s", "Peak GB", "Verdict", "Estimate", "Adjusted for"],
+        wide_rows,
+    ),
+    "speed": (
+        "One question on 5,000 rows",
+        ["Columns", "Questions", "Median s", "Most s"],
+        speed_rows,
+    ),
+    "real": ("Tables with an accepted answer", ["Table", "Verdict", "Answer"], real_rows),
+    "coverage": ("95% intervals on 1,000 rows", ["Study", "Intervals", "Cover"], coverage_rows),
+    "verdicts": (
+        "Verdicts without time order",
+        [
+            "Data",
+            "Questions",
+            "Confidently wrong",
+            "Decidable, right",
+            "Wrongly confounded",
+            "Refused",
+        ],
+        verdict_rows,
+    ),
+}
+
+
+def main(*chosen: str) -> None:
+    with lt.progress(None):
+        for name in chosen or TABLES:
+            title, header, rows = TABLES[name]
+            print_table(title, header, rows())
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
