@@ -49,11 +49,12 @@ def rejection_rows():
 
 
 def speed_rows():
+    from andrey.core.ci_kernel import KCI as AndreyKCI
 
     for seed, link in enumerate((0.0, 0.0, 0.06)):
         table = common_causes(2_000, 2, seed, link)
         ours, p = cpu_seconds(lambda t=table: KCI(t).p_value(0, 1, (2, 3)))
-        theirs, _ = cpu_seconds(lambda t=table: ANDREY, repeats=1)
+        theirs, _ = cpu_seconds(lambda t=table: AndreyKCI(t.values)(0, 1, (2, 3)), repeats=1)
         exact = ExactKCI(table).p_value(0, 1, (2, 3))
         random, _ = cpu_seconds(lambda t=table: RCoT(t).p_value(0, 1, (2, 3)))
         yield ours, theirs, theirs / ours, p, abs(p - exact), random
