@@ -1,9 +1,5 @@
-"""Speed of credal bounds, coverage of causal bounds, and a long run of the parser's fuzzing.
+"""Speed of credal bounds, coverage of causal bounds, and a long run of the parser's fuzzing."""
 
-`python -m benchmarks.bounds [seconds of fuzzing]`
-"""
-
-import sys
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import latentia as lt
-from benchmarks.harness import cpu_seconds, print_table
+from benchmarks.harness import cpu_seconds, print_table, run_studies
 from tests.credal.fuzzing import mutated
 from tests.credal.scms import Scm
 from tests.credal.truth import chain_text, random_network
@@ -43,7 +39,7 @@ def coupled_text() -> str:
     return f"{chain_text(8)}\n0.1 <= P(X1 and X2) <= 0.4\n0.3 <= P(X4) <= 0.5"
 
 
-def speed() -> Iterator[tuple[Any, ...]]:
+def speed_rows() -> Iterator[tuple[Any, ...]]:
     cases = [
         ("chain of 8", [chain_text(8)], {"method": "joint"}),
         ("random DAGs of 8 (slowest of 5)", [dag_text(8, seed) for seed in range(5)], {}),
@@ -71,7 +67,7 @@ def speed() -> Iterator[tuple[Any, ...]]:
         yield name, methods, kind, max(seconds for seconds, _ in runs)
 
 
-def tangled(count: int = 6) -> Iterator[tuple[Any, ...]]:
+def tangled_rows(count: int = 6) -> Iterator[tuple[Any, ...]]:
     """Random formulas, with undirected edges and cycles, under the default time limit."""
     for seed in range(count):
         network = random_network(np.random.default_rng(seed), atoms=8, sentences=9)
@@ -80,7 +76,7 @@ def tangled(count: int = 6) -> Iterator[tuple[Any, ...]]:
         yield seed, len(network.structure.edges), f"{exact} of {len(network.atoms)}", seconds
 
 
-def coverage(models: int = 20) -> Iterator[tuple[Any, ...]]:
+def coverage_rows(models: int = 20) -> Iterator[tuple[Any, ...]]:
     designs = {
         "Manski": ("X --> Y; X <-> Y", False),
         "instrument": ("Z --> X; X --> Y; X <-> Y", True),
@@ -100,7 +96,7 @@ def coverage(models: int = 20) -> Iterator[tuple[Any, ...]]:
         yield name, rows, f"{inside} of {models}", f"{np.mean(covered):.1%}", np.mean(extra)
 
 
-def fuzz(seconds: float) -> Iterator[tuple[Any, ...]]:
+def fuzz_rows(seconds: float) -> Iterator[tuple[Any, ...]]:
     """Any exception but InputError ends the run."""
     rng, tried, read = np.random.default_rng(1), 0, 0
     end = time.process_time() + seconds
@@ -112,17 +108,26 @@ def fuzz(seconds: float) -> Iterator[tuple[Any, ...]]:
     yield f"{seconds:g}", f"{tried:,}", f"{read:,}"
 
 
-def main() -> None:
-    with lt.progress(None):
-        header = ["Network", "Method", "Bounds", "CPU seconds"]
-        print_table("Reading a network and bounding every atom", header, speed())
-        header = ["Seed", "Edges", "Atoms with exact bounds", "CPU seconds"]
-        print_table("Random networks of nine sentences", header, tangled())
-        header = ["Design", "Rows", "Effect within the bounds", "95% interval covers", "It adds"]
-        print_table("Causal bounds on random models", header, coverage())
-        seconds = float(sys.argv[1]) if sys.argv[1:] else 10
-        print_table("Fuzzing", ["CPU seconds", "Texts", "Read without error"], fuzz(seconds))
+def speed() -> None:
+    header = ["Network", "Method", "Bounds", "CPU seconds"]
+    print_table("Reading a network and bounding every atom", header, speed_rows())
 
+
+def tangled() -> None:
+    header = ["Seed", "Edges", "Atoms with exact bounds", "CPU seconds"]
+    print_table("Random networks of nine sentences", header, tangled_rows())
+
+
+def coverage() -> None:
+    header = ["Design", "Rows", "Effect within the bounds", "95% interval covers", "It adds"]
+    print_table("Causal bounds on random models", header, coverage_rows())
+
+
+def fuzz() -> None:
+    print_table("Fuzzing", ["CPU seconds", "Texts", "Read without error"], fuzz_rows(180))
+
+
+STUDIES = (speed, tangled, coverage)
 
 if __name__ == "__main__":
-    main()
+    run_studies(STUDIES, fuzz)

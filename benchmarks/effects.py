@@ -1,10 +1,6 @@
-"""How often `lt.effect` is confidently wrong, how well its intervals cover, and how fast it is.
-
-`python -m benchmarks.effects [verdicts] [coverage] [real] [speed] [wide]`
-"""
+"""How often `lt.effect` is confidently wrong, how well its intervals cover, and how fast it is."""
 
 import resource
-import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -15,8 +11,8 @@ import pandas as pd
 
 import latentia as lt
 from benchmarks import effect_questions as questions
-from benchmarks.effect_studies import STUDIES
-from benchmarks.harness import cpu_seconds, print_table, reference_data
+from benchmarks import effect_studies
+from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
 
 # The verdict's thresholds were chosen on seeds below 500.
 FRESH = 10_000
@@ -56,7 +52,7 @@ def verdict_rows() -> Iterator[list[Any]]:
 
 
 def coverage_rows() -> Iterator[list[Any]]:
-    for name, study in STUDIES.items():
+    for name, study in effect_studies.STUDIES.items():
         answers = (study.answer(seed, 1_000) for seed in range(FRESH, FRESH + SIMULATIONS))
         intervals = np.array([answer.interval for answer in answers if answer.interval])
         held = (intervals[:, 0] <= study.truth) & (study.truth <= intervals[:, 1])
@@ -122,40 +118,33 @@ def wide_rows() -> Iterator[list[Any]]:
         ]
 
 
-TABLES = {
-    "wide": (
-        "20,000 columns by 1,000 rows; the truth is 0.5",
-        ["Told", "CPU s", "Peak GB", "Verdict", "Estimate", "Adjusted for"],
-        wide_rows,
-    ),
-    "speed": (
-        "One question on 5,000 rows",
-        ["Columns", "Questions", "Median s", "Most s"],
-        speed_rows,
-    ),
-    "real": ("Tables with an accepted answer", ["Table", "Verdict", "Answer"], real_rows),
-    "coverage": ("95% intervals on 1,000 rows", ["Study", "Intervals", "Cover"], coverage_rows),
-    "verdicts": (
-        "Verdicts without time order",
-        [
-            "Data",
-            "Questions",
-            "Confidently wrong",
-            "Decidable, right",
-            "Wrongly confounded",
-            "Refused",
-        ],
-        verdict_rows,
-    ),
-}
+def wide():
+    header = ["Told", "CPU s", "Peak GB", "Verdict", "Estimate", "Adjusted for"]
+    print_table("20,000 columns by 1,000 rows; the truth is 0.5", header, wide_rows())
 
 
-def main(*chosen: str) -> None:
-    with lt.progress(None):
-        for name in chosen or TABLES:
-            title, header, rows = TABLES[name]
-            print_table(title, header, rows())
+def speed():
+    header = ["Columns", "Questions", "Median s", "Most s"]
+    print_table("One question on 5,000 rows", header, speed_rows())
 
+
+def real():
+    print_table("Tables with an accepted answer", ["Table", "Verdict", "Answer"], real_rows())
+
+
+def coverage():
+    print_table("95% intervals on 1,000 rows", ["Study", "Intervals", "Cover"], coverage_rows())
+
+
+def verdicts():
+    header = ["Data", "Questions", "Confidently wrong", "Decidable, right"]
+    print_table(
+        "Verdicts without time order", [*header, "Wrongly confounded", "Refused"], verdict_rows()
+    )
+
+
+# `wide` reads the peak memory of the process, so it goes first.
+STUDIES = (wide, speed, real, coverage, verdicts)
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_studies(STUDIES)

@@ -1,12 +1,15 @@
 """Timing and printing that all benchmarks share."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 from threadpoolctl import threadpool_limits
+
+import latentia as lt
 
 
 def cpu_seconds(call: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
@@ -18,6 +21,16 @@ def cpu_seconds(call: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
             result = call()
             times.append(time.process_time() - started)
     return min(times), result
+
+
+def run_studies(studies: Sequence[Callable[[], None]], *on_request: Callable[[], None]) -> None:
+    """Run the studies that the command line names, or else all but those `on_request`."""
+    by_name = {study.__name__: study for study in (*studies, *on_request)}
+    for name in set(sys.argv[1:]) - set(by_name):
+        sys.exit(f"There is no study {name!r}. Choose from: {', '.join(by_name)}.")
+    with lt.progress(None):
+        for study in [by_name[name] for name in sys.argv[1:]] or studies:
+            study()
 
 
 def reference_data() -> Path | None:

@@ -1,10 +1,11 @@
-"""KCI and RCoT: how often they reject, and KCI's speed and error. Takes about five minutes."""
+"""KCI and RCoT: how often they reject, and KCI's speed and error."""
 
 import numpy as np
 
-from benchmarks.harness import cpu_seconds, print_table
+from benchmarks.harness import cpu_seconds, print_table, run_studies
 from latentia.data.table import Table
-from latentia.evidence.kci import KCI, gram
+from latentia.evidence.hsic import gram
+from latentia.evidence.kci import KCI
 from latentia.evidence.rcot import RCoT
 
 CURVES = (lambda z: z, lambda z: 2 * np.tanh(z), np.square, lambda z: 1.5 * np.sin(2 * z), np.abs)
@@ -60,18 +61,17 @@ def speed_rows():
         yield ours, theirs, theirs / ours, p, abs(p - exact), random
 
 
-def main() -> None:
-    print_table(
-        "Share rejected at alpha 0.05",
-        ["Test", "Rows", "Given", "Of 1,000 true nulls", "Of 100 false ones"],
-        rejection_rows(),
-    )
-    print_table(
-        "One test on 2,000 rows with 2 given, in CPU seconds",
-        ["KCI", "andrey KCI", "Ratio", "p", "Distance from the exact p", "RCoT"],
-        speed_rows(),
-    )
+def rejections():
+    header = ["Test", "Rows", "Given", "Of 1,000 true nulls", "Of 100 false ones"]
+    print_table("Share rejected at alpha 0.05", header, rejection_rows())
 
+
+def speed():
+    header = ["KCI", "andrey KCI", "Ratio", "p", "Distance from the exact p", "RCoT"]
+    print_table("One test on 2,000 rows with 2 given, in CPU seconds", header, speed_rows())
+
+
+STUDIES = (rejections, speed)
 
 if __name__ == "__main__":
-    main()
+    run_studies(STUDIES)

@@ -1,9 +1,5 @@
-"""Accuracy and speed of `find_latents`. Name parts to run only those:
+"""Accuracy and speed of `find_latents`."""
 
-python -m benchmarks.latents [oracle] [gin] [samples] [questionnaires] [scale] [peer]
-"""
-
-import sys
 import tracemalloc
 import warnings
 from collections import Counter
@@ -13,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from benchmarks.harness import cpu_seconds, print_table, reference_data
+from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
 from tests.latent import cases
 
 SEEDS = range(50)
@@ -158,12 +154,7 @@ def _percent(count):
     return f"{100 * count / len(SEEDS):.0f}"
 
 
-def main():
-    parts = {part.__name__: part for part in (oracle, gin, samples, questionnaires, scale, peer)}
-    with lt.progress(None):
-        for name in sys.argv[1:] or parts:
-            parts[name]()
-
+STUDIES = (oracle, gin, samples, questionnaires, scale, peer)
 
 if __name__ == "__main__":
-    main()
+    run_studies(STUDIES)

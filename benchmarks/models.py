@@ -1,6 +1,5 @@
-"""Causal models beside pgmpy and pyAgrum. `--fuzz SECONDS` feeds the parsers damaged files."""
+"""Causal models beside pgmpy and pyAgrum. `fuzz` feeds the parsers damaged files."""
 
-import argparse
 import logging
 import random
 import tempfile
@@ -8,6 +7,7 @@ import time
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from itertools import permutations, product
 from pathlib import Path
 from typing import Any
@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from benchmarks.harness import cpu_seconds, print_table, reference_data
+from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
 
 Row = tuple[Any, ...]
 
@@ -153,7 +153,7 @@ def identification() -> Iterator[Row]:
         yield kind, tally["right"], tally["wrong"], tally["refused"], tally["lost"]
 
 
-def fuzz(seconds: float, scratch: Path) -> Iterator[Row]:
+def fuzz_rows(seconds: float, scratch: Path) -> Iterator[Row]:
     from tests.models import fuzzing
 
     rng = random.Random(1)
@@ -165,24 +165,24 @@ def fuzz(seconds: float, scratch: Path) -> Iterator[Row]:
         yield suffix, len(outcomes), sum(outcomes), len(outcomes) - sum(outcomes)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--fuzz", type=float, metavar="SECONDS")
-    seconds = parser.parse_args().fuzz
-    warnings.simplefilter("ignore")
+@contextmanager
+def _scratch() -> Iterator[Path]:
+    """A temporary folder, with the peers' chatter silenced."""
     logging.disable(logging.WARNING)
-    with tempfile.TemporaryDirectory() as name, lt.progress(None):
-        scratch = Path(name)
-        if seconds:
-            print_table(
-                "Fuzzing", ["Format", "Files", "Loaded", "InputError"], fuzz(seconds, scratch)
-            )
-            return
-        header = ["Model", "Right to 0.01", "Wrong", "Refused", "Refused, though adjustable"]
-        print_table("Effects with hidden causes, from unlimited rows", header, identification())
-        if not (folder := reference_data()):
-            raise SystemExit("Set LATENTIA_REFERENCE_DATA to a folder that holds networks/*.bif.")
-        alarm = folder / "networks/alarm.bif"
+    with tempfile.TemporaryDirectory() as name, warnings.catch_warnings(action="ignore"):
+        yield Path(name)
+
+
+def hidden_causes() -> None:
+    header = ["Model", "Right to 0.01", "Wrong", "Refused", "Refused, though adjustable"]
+    print_table("Effects with hidden causes, from unlimited rows", header, identification())
+
+
+def peers() -> None:
+    if not (folder := reference_data()):
+        return
+    alarm = folder / "networks/alarm.bif"
+    with _scratch() as scratch:
         header = ["Task", "Latentia (s)", "Peer", "Peer (s)", "Times faster"]
         print_table("Speed on alarm, one thread", header, [*fitting(alarm), *querying(alarm)])
         header = ["Tool", "Seconds", "Iterations", "Seconds an iteration"]
@@ -191,5 +191,12 @@ def main() -> None:
         print_table("Largest difference from pgmpy", header, agreement(alarm.parent, scratch))
 
 
+def fuzz() -> None:
+    with _scratch() as scratch:
+        print_table("Fuzzing", ["Format", "Files", "Loaded", "InputError"], fuzz_rows(180, scratch))
+
+
+STUDIES = (hidden_causes, peers)
+
 if __name__ == "__main__":
-    main()
+    run_studies(STUDIES, fuzz)

@@ -1,7 +1,4 @@
-"""The understudy and the neural kernels against exact answers.
-
-python -m benchmarks.neural [STUDY ...]; with no study named, all but `pictures` run.
-"""
+"""The understudy and the neural kernels against exact answers."""
 
 import subprocess
 import sys
@@ -14,7 +11,7 @@ import numpy as np
 import latentia as lt
 from benchmarks import neural_asia as asia
 from benchmarks import neural_digits as digits
-from benchmarks.harness import cpu_seconds, print_table, reference_data
+from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
 from latentia.neural import Training
 
 STRATEGIES = {"plain": {"strategy": "plain"}, "REG": {}, "COR": {"strategy": "cor"}}
@@ -218,14 +215,5 @@ def pictures():
 STUDIES = [speed, published_recipe, defaults, wrong_graphs, alarm, embeddings, images]
 
 
-def main():
-    by_name = {study.__name__: study for study in [*STUDIES, pictures]}
-    if unknown := set(sys.argv[1:]) - set(by_name):
-        sys.exit(f"There is no study {min(unknown)!r}. Choose from: {', '.join(by_name)}.")
-    with lt.progress(None):
-        for study in [by_name[name] for name in sys.argv[1:]] or STUDIES:
-            study()
-
-
 if __name__ == "__main__":
-    main()
+    run_studies(STUDIES, pictures)

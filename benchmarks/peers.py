@@ -24,6 +24,16 @@ def accuracy(graph, truth):
     return score.adjacencies.f1, score.arrowheads.precision, score.arrowheads.recall
 
 
+def mean_accuracy(scores):
+    return " / ".join(f"{value:.3f}" for value in np.mean(scores, axis=0))
+
+
+def from_flop(matrix, names, kind):
+    edges = [(names[a], "-->", names[b]) for a, b in np.argwhere(matrix == 1)]
+    edges += [(names[a], "---", names[b]) for a, b in np.argwhere(np.triu(matrix) == 2)]
+    return lt.Graph(edges, nodes=names, kind=kind)
+
+
 def shuffled(simulation, seed=0):
     """The simulated columns, standardised and in random order, with their names."""
     data = simulation.data

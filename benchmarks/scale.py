@@ -1,14 +1,14 @@
 """How time grows with columns, rows, gaps, types and workers, and how near the hardware it is."""
 
-import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import latentia as lt
-from benchmarks.harness import cpu_seconds, print_table
+from benchmarks.harness import cpu_seconds, print_table, run_studies
 from latentia.evidence.batch import Batch
 from latentia.evidence.choice import choose_test
 from latentia.evidence.sample import prepare
@@ -24,8 +24,7 @@ def correlation_seconds(values):
     return cpu_seconds(lambda: values.T @ values)[0]
 
 
-def columns(picture=None):
-    """With a path, also draws the scaling plot."""
+def columns():
     table = []
     for width in WIDTHS:
         values = lt.simulate(width, 2000, degree=3, seed=1).data.to_numpy()
@@ -34,13 +33,17 @@ def columns(picture=None):
         table.append((width, limit, pc, *slower, pc / limit))
     header = ["Columns", "X'X alone", "PC", "ICD", "auto", "PC / X'X"]
     print_table("CPU seconds by columns (2,000 rows, degree 3)", header, table)
-    if picture:
-        frame = pd.DataFrame(table, columns=header).set_index("Columns").iloc[:, 3::-1]
-        axes = frame.plot(loglog=True, marker="o", figsize=(6, 3.6), ylabel="CPU seconds")
-        axes.set_xticks(WIDTHS, [f"{width:,}" for width in WIDTHS])
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.set_title("Whole calls on 2,000 rows, one thread", loc="left")
-        axes.figure.savefig(picture, dpi=110, bbox_inches="tight")
+    return pd.DataFrame(table, columns=header).set_index("Columns")
+
+
+def picture():
+    frame = columns().iloc[:, 3::-1]
+    axes = frame.plot(loglog=True, marker="o", figsize=(6, 3.6), ylabel="CPU seconds")
+    axes.set_xticks(WIDTHS, [f"{width:,}" for width in WIDTHS])
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.set_title("Whole calls on 2,000 rows, one thread", loc="left")
+    path = Path(__file__).parents[1] / "docs/images/scaling.png"
+    axes.figure.savefig(path, dpi=110, bbox_inches="tight", metadata={"Software": None})
 
 
 def rows():
@@ -112,12 +115,7 @@ def kernels():
     print_table("Kernels", ["What", "Speed"], table)
 
 
-def main(only="", *arguments):
-    with lt.progress(None):
-        for study in (columns, rows, untidy, workers, kernels):
-            if only in study.__name__:
-                study(*arguments)
-
+STUDIES = (columns, rows, untidy, workers, kernels)
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_studies(STUDIES, picture)

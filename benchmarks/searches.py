@@ -1,16 +1,22 @@
 """What the papers claim for ICD, SNAP and the cluster wrapper, in distinct tests and accuracy."""
 
-import sys
+import json
+from itertools import permutations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
 
 import latentia as lt
-from benchmarks.harness import print_table, reference_data
-from benchmarks.peers import accuracy
+from benchmarks.harness import print_table, reference_data, run_studies
+from benchmarks.peers import accuracy, mean_accuracy
+from latentia.discovery.options import Budget, Options
+from latentia.discovery.reporting import result_of
+from latentia.discovery.run import Run
 from latentia.evidence.batch import OneAtATime
 from latentia.evidence.choice import choose_test
 from latentia.evidence.sample import prepare
+from latentia.graph.ida import possible_adjustments
+from latentia.runtime.executor import Executor
 
 GRAPHS = 50
 CAP = 300_000
@@ -81,7 +87,7 @@ def family_accuracy():
             [accuracy(lt.discover(s.data, method).graph, s.graph.to_pag()) for s in models]
             for method in (*FAMILY, "auto")
         )
-        return rows, *("/".join(f"{v:.2f}" for v in np.nanmean(s, axis=0)) for s in scores)
+        return rows, *map(mean_accuracy, scores)
 
     title = "Skeleton F1 / arrowhead precision / recall on samples, 15 nodes"
     header = ["Rows", "ICD", "FCI", "FCI+", "RFCI", "auto"]
@@ -99,6 +105,48 @@ def snap_on_samples():
         columns += len(nodes) / GRAPHS
     header = ["True parents kept", "Columns kept"]
     print_table("SNAP on 200 columns, 1,000 rows", header, [(f"{kept / parents:.0%}", columns)])
+
+
+def read_ecoli(path):
+    equations = []
+    for node, kernel in json.loads(path.read_text())["cpds"].items():
+        terms = [f"{kernel['coefficients'][parent][0]} * {parent}" for parent in kernel["parents"]]
+        noise = f"normal(0, {kernel['variance'][0] ** 0.5})"
+        equations.append(f"{node} = {' + '.join([*terms, noise])}")
+    return lt.Model.parse("; ".join(equations))
+
+
+def snap_effects():
+    """The mean distance of a graph's possible effects from the truth, over pairs of targets."""
+    if not (folder := reference_data()):
+        return
+    model = read_ecoli(folder / "networks/ecoli70.json")
+
+    def error(graph, covariance, x, y):
+        def slope(names):
+            return np.linalg.solve(covariance.loc[names, names], covariance.loc[names, y])[0]
+
+        truth = model.query(y, do={x: 1}).mean - model.query(y, do={x: 0}).mean
+        sets = [each.adjustment for each in possible_adjustments(graph, x, y).found]
+        return np.mean([abs(truth - (0 if s is None else slope([x, *s]))) for s in sets])
+
+    def row(rows):
+        errors, tests = [], []
+        for seed in range(GRAPHS):
+            data = model.sample(rows, seed=seed)
+            targets = np.random.default_rng(seed).choice(model.order, 4, replace=False).tolist()
+            found = lt.discover(data, "snap", targets=targets), lt.discover(data, "pc")
+            tests.append([each.tests_run for each in found])
+            errors += [
+                [error(each.graph, data.cov(), x, y) for each in found]
+                for x, y in permutations(targets, 2)
+            ]
+        counts = (f"{count:,.0f}" for count in np.median(tests, axis=0))
+        return f"{rows:,}", *np.mean(errors, axis=0), *counts
+
+    header = ["Rows", "SNAP's error", "PC's", "SNAP's tests", "PC's"]
+    title = f"Effects among 4 targets of ecoli70, {GRAPHS} samples"
+    print_table(title, header, map(row, (1_000, 10_000)))
 
 
 class Costly(OneAtATime):
@@ -131,13 +179,13 @@ def cluster_cases():
 
 
 def cluster_wrapper():
-    from latentia.discovery.options import Budget, Options
-    from latentia.discovery.reporting import result_of
-    from latentia.discovery.run import Run
-    from latentia.runtime.executor import Executor
-
     def measured(dag, data, clusters):
-        sample = prepare(data, columns=[name for name in data if data[name].nunique() > 1])
+        # Some columns of andes are constant in a sample, or copies, which a search refuses.
+        codes = data.apply(
+            lambda column: column.factorize()[0] if column.dtype != float else column
+        )
+        alike = np.triu(codes.corr().abs() > 0.99, 1).any(axis=0)
+        sample = prepare(data.loc[:, ~alike & (data.nunique() > 1)])
         run = Run(sample, Options("pc", clusters=clusters, colliders="standard"))
         run.inquiry.use(Costly(choose_test(sample)))
         list(run.advance(Budget(max_tests=np.inf), Executor()))
@@ -159,15 +207,7 @@ def cluster_wrapper():
     print_table("The cluster wrapper on samples", header, (row(*case) for case in cluster_cases()))
 
 
-STUDIES = (icd_tests, snap_tests, family_accuracy, snap_on_samples, cluster_wrapper)
-
-
-def main(only=""):
-    with lt.progress(None):
-        for study in STUDIES:
-            if only in study.__name__:
-                study()
-
+STUDIES = (icd_tests, snap_tests, family_accuracy, snap_on_samples, snap_effects, cluster_wrapper)
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_studies(STUDIES)

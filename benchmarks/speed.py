@@ -1,13 +1,13 @@
 """Whole calls beside the fastest peer: one thread each, the same data, one run."""
 
-import sys
 from functools import partial
 
 import andrey
+import flopsearch
 
 import latentia as lt
-from benchmarks.harness import cpu_seconds, print_table
-from benchmarks.peers import accuracy, from_andrey, shuffled
+from benchmarks.harness import cpu_seconds, print_table, run_studies
+from benchmarks.peers import accuracy, from_andrey, from_flop, mean_accuracy, shuffled
 
 CATEGORICAL = {"kind": "categorical", "degree": 3, "max_parents": 4}
 HIDDEN = {"graph": 200, "rows": 5_000, "degree": 3, "hidden": 20}
@@ -27,33 +27,60 @@ WORKLOADS = {
 }
 
 
-def race(title):
-    design, method, test, peer = WORKLOADS[title]
-    simulation = lt.simulate(**design, seed=1)
+def race(title, simulation, options, label, peer, read):
     values, names = shuffled(simulation)
-    ours, found = cpu_seconds(lambda: lt.discover(values, method, test, workers=1), repeats=7)
-    theirs, output = cpu_seconds(lambda: peer(values), repeats=2)
+    ours, found = cpu_seconds(lambda: lt.discover(values, **options, workers=1), repeats=7)
+    theirs, output = cpu_seconds(lambda: peer(values), repeats=3)
     renamed = dict(zip(found.graph.nodes, names, strict=True))
     graph = lt.Graph(
         [(renamed[a], glyph, renamed[b]) for a, glyph, b in found.graph.edges],
         nodes=names,
         kind=found.graph.kind,
     )
-    other = from_andrey(output, names, graph.kind)
-    truth = simulation.graph.to_pag() if graph.kind == "pag" else simulation.graph.to_cpdag()
-    scores = ("/".join(f"{s:.3f}" for s in accuracy(g, truth)) for g in (graph, other))
+    other = read(output, names, graph.kind)
+    scores = (mean_accuracy([accuracy(each, simulation.graph)]) for each in (graph, other))
     same = lt.compare(graph, other).adjacencies.f1 == 1
-    label = f"andrey {peer.func.__name__.upper()}"
     return title, label, ours, theirs, f"{theirs / ours:.1f}×", *scores, "yes" if same else "no"
 
 
-def main(only=""):
+def _table(races):
     print_table(
         "Speed (CPU seconds) and accuracy (skeleton F1 / arrowhead precision / recall)",
         ["Workload", "Peer", "Ours", "Theirs", "Ratio", "Our accuracy", "Theirs", "Same skeleton"],
-        (race(title) for title in WORKLOADS if only in title),
+        races,
     )
 
 
+def searches():
+    _table(
+        race(
+            title,
+            lt.simulate(**design, seed=1),
+            {"method": method, "test": test},
+            f"andrey {peer.func.__name__.upper()}",
+            peer,
+            from_andrey,
+        )
+        for title, (design, method, test, peer) in WORKLOADS.items()
+    )
+
+
+def order_search():
+    _table(
+        race(
+            f"Order search, 100 columns, degree {degree}, graph {seed}",
+            lt.simulate(100, 1_000, degree=degree, seed=seed),
+            {"method": "boss"},
+            "flopsearch",
+            lambda values: flopsearch.flop(values, 2.0, restarts=0),
+            from_flop,
+        )
+        for degree in (4, 10)
+        for seed in (1, 2, 3)
+    )
+
+
+STUDIES = (searches, order_search)
+
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_studies(STUDIES)

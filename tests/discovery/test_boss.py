@@ -9,10 +9,11 @@ import pandas as pd
 import pytest
 
 import latentia as lt
+from latentia.data.intake import as_table
 from latentia.discovery import boss_moves
 from latentia.discovery.boss import best_dag
 from latentia.discovery.constraints import Constraints
-from latentia.evidence.sample import prepare
+from latentia.evidence.sample import Sample, prepare
 from latentia.evidence.scores_gaussian import gaussian_score
 from latentia.runtime.progress import progress
 
@@ -186,7 +187,10 @@ def test_a_chain_of_sixty_level_columns_is_found_in_a_thousand_rows():
         copied = random.random(1000) < 0.7
         columns.append(np.where(copied, columns[-1], random.integers(60, size=1000)))
     data = pd.DataFrame(dict(zip("ABCD", map(pd.Categorical, columns), strict=True)))
-    assert skeleton(search(data)) == skeleton(["AB", "BC", "CD"])
+    # The audit refuses such columns for the sake of the tests; the score itself can take them.
+    table = as_table(data)
+    unaudited = Sample(table, table, False, np.arange(4))
+    assert skeleton(search(unaudited)) == skeleton(["AB", "BC", "CD"])
 
 
 @pytest.mark.parametrize("gaps", [0, 0.25])

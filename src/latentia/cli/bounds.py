@@ -84,7 +84,8 @@ def bounds(
             )
         chosen = asked.only("a table", *_TABLE_OPTIONS, "level", "time_limit")
         chosen["types"] = o.assignments("--types", types) or None
-        result = lt.causal_bounds(file, **chosen | {"graph": graph and lt.read_graph(graph)})
+        chosen["graph"] = graph and lt.read_graph(graph)
+        result = lt.causal_bounds(file, **chosen)
     elif suffix in _MODEL_SUFFIXES and do:
         asked.only("a counterfactual", "query", "given", "do", "level", "time_limit")
         if not query:

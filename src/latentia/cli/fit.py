@@ -86,17 +86,18 @@ def fit(
     drawn = drawn.member() if drawn and member else drawn
     training = neural.Training(**_given(rate=rate, steps=steps))
     cells = {node: read_array(path) for node, path in o.assignments("--arrays", arrays).items()}
-    shared = {"arrays": cells or None, "types": o.assignments("--types", types) or None}
+    declared = o.assignments("--types", types) or None
     if understudy:
-        model = lt.understudy(
+        model: Any = lt.understudy(
             table,
             drawn,
             strategy=strategy,
             penalty=penalty,
             exclude=o.names(exclude),
             training=training if _given(rate=rate, steps=steps) else None,
+            arrays=cells or None,
+            types=declared,
             seed=seed,
-            **shared,
         )
     elif drawn is None:
         raise InputError("A causal model needs a graph. Pass --graph FILE.")
@@ -121,8 +122,9 @@ def fit(
             starts=starts,
             max_iterations=max_iterations,
             resamples=resamples,
+            arrays=cells or None,
+            types=declared,
             seed=seed,
-            **shared,
         )
     if output:
         model.save(output)

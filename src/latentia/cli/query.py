@@ -147,7 +147,7 @@ def _split(text: str, nodes: Collection[str]) -> list[str]:
 
 def values(option: str, items: list[str] | None, nodes: Collection[str]) -> dict[str, str]:
     """NODE=VALUE items. States such as >=5 hold "=" too, so the split comes after a known node."""
-    found = {}
+    found: dict[str, str] = {}
     for item in o.names(items) or ():
         ends = [i for i, sign in enumerate(item) if sign == "=" and item[:i].strip() in nodes]
         pair = (

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import betaincinv
 
-from latentia.credal.programme import Floats
+from latentia.runtime.arrays import Floats
 
 
 def share_interval(hits: ArrayLike, trials: ArrayLike, risk: float) -> tuple[Floats, Floats]:

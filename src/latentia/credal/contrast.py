@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 from latentia.credal.binomial import share_interval
 from latentia.credal.diagram import Event, World
-from latentia.credal.programme import Floats, Interval
+from latentia.credal.programme import Interval
 from latentia.credal.responses import Quantity
 from latentia.data.table import State
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
 from latentia.runtime.wording import listed
 

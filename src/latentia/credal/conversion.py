@@ -10,9 +10,9 @@ from latentia.credal.credal_set import MAX_TABLE_PARENTS
 from latentia.credal.fitted import NodeTable, has_filled_gaps, node_tables, require_model
 from latentia.credal.formula import Formula, Sentence, atom, conjunction
 from latentia.credal.network import CredalNetwork
-from latentia.credal.programme import Floats
 from latentia.credal.syntax import MAX_SENTENCES
 from latentia.models.model import Model
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError, check_share
 
 # From hits and trials to the lower and upper ends.

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from latentia.credal.circuit import ZERO, Circuit, Entry, Odds
-from latentia.credal.programme import Deadline, Floats
+from latentia.credal.programme import Deadline
+from latentia.runtime.arrays import Floats
 
 # Corners times nodes: this many values fit in memory and take a fraction of a second.
 MAX_VALUES = 10_000_000

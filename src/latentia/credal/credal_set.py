@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from latentia.credal.formula import Formula, Sentence
-from latentia.credal.programme import Floats
 from latentia.credal.structure import Structure, reachable
+from latentia.runtime.arrays import Floats
 
 MAX_TABLE_PARENTS = 14
 

@@ -9,7 +9,6 @@ from latentia.credal.programme import (
     RESOLUTION,
     TOLERANCE,
     Deadline,
-    Floats,
     Linear,
     Programme,
     Solution,
@@ -17,6 +16,7 @@ from latentia.credal.programme import (
     total,
 )
 from latentia.credal.solvers import GAP, minimise, minimise_linear
+from latentia.runtime.arrays import Floats
 
 _STARTS = 6
 _STEPS = 25

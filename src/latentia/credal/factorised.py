@@ -9,8 +9,9 @@ from latentia.credal.circuit import UNIT, Circuit, Entry, Node, Odds
 from latentia.credal.corners import Corners
 from latentia.credal.credal_set import Conditional, CredalSet, Extreme, Question, Witness
 from latentia.credal.formula import TRUE
-from latentia.credal.programme import TOLERANCE, Deadline, Floats, Linear, Programme, added, total
+from latentia.credal.programme import TOLERANCE, Deadline, Linear, Programme, added, total
 from latentia.credal.solvers import minimise
+from latentia.runtime.arrays import Floats
 
 
 class FactorisedProgramme:

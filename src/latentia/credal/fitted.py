@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.credal.programme import Floats
 from latentia.models.interventions import Fixed
 from latentia.models.model import Model
 from latentia.models.tables import NO_COUNT, TableKernel
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 

@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
-Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Interval = tuple[float, float]
 

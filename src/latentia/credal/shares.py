@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from latentia.credal.binomial import share_interval
 from latentia.credal.diagram import Diagram, Group
-from latentia.credal.programme import Floats, Indices
+from latentia.credal.programme import Indices
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 from latentia.runtime.wording import listed
 

@@ -10,7 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from latentia.credal.programme import Deadline, Floats, Linear, Programme, Solution
+from latentia.credal.programme import Deadline, Linear, Programme, Solution
+from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.extras import require
 from latentia.runtime.progress import Task

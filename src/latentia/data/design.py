@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.table import Table
-
-Floats = NDArray[np.float64]
+from latentia.runtime.arrays import Floats
 
 CURVE_TERMS = 4
 

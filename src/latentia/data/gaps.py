@@ -6,11 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.design import standardised
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.progress import Task
-
-Floats = NDArray[np.float64]
 
 MAX_ROUNDS = 200
 # Keeps the precision matrix finite, yet lies below what the audit takes for an exact relation.

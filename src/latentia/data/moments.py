@@ -9,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import Design, Floats, design_of, packed, standardised
+from latentia.data.design import Design, design_of, packed, standardised
 from latentia.data.table import Table
+from latentia.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

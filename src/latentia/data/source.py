@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from latentia.runtime.errors import InputError, check_choice, unknown_name
-from latentia.runtime.names import Name, Names, as_names
+from latentia.runtime.names import Names, as_names
 
 # Each column's type by its name, or one type for all columns.
-Types = Mapping[Name, str] | Mapping[str, str] | str | None
+Types = Mapping[Any, str] | str | None
 
 ROW_LABELS = "row labels"
 _LABEL_NAMES = ("", "rownames", "Unnamed: 0")

@@ -78,6 +78,9 @@ class Table:
             values=self.values[:, at],
         )
 
+    def complete_rows(self) -> "Table":
+        return self.take(~np.isnan(self.values.sum(axis=1)))
+
     def take(self, rows: NDArray[Any]) -> "Table":
         """These rows, by position or mask. Levels stay, even those that no longer occur."""
         return replace(self, values=self.values[rows])

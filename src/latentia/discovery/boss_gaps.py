@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 from latentia.data.canonical import canonical_rows
 from latentia.data.table import Table
-from latentia.evidence.batch import Floats
 from latentia.evidence.scores_multinomial import MAX_CELLS_PER_ROW
+from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import stop_if_abandoned
 
 SWEEPS = 5
@@ -41,7 +41,7 @@ class Completion:
         for child, causes in enumerate(parents):
             family = [*sorted(causes), child]
             cells = math.prod(self._levels[v] for v in family)
-            for v in family if cells <= MAX_CELLS_PER_ROW * self.codes.shape[1] else ():
+            for v in family if cells <= MAX_CELLS_PER_ROW * len(self.codes.T) else ():
                 families[v].append(family)
         for _ in range(SWEEPS):
             for v, gaps in enumerate(self._gaps):

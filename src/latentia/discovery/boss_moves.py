@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
-from latentia.evidence.scores import Appeals, Flags, Integers, Score, appraise, embedded
+from latentia.evidence.scores import Appeals, Flags, Integers, Score, appraise, embedded, whole
+from latentia.runtime.arrays import Floats
 
 # A larger memo costs more in fresh pages than it saves.
 MEMO_SLOTS = 1 << 14
@@ -38,7 +38,7 @@ class Search(NamedTuple):
     memo_keys: Integers
     memo_values: Floats
     memo_appeals: Appeals
-    # The parents being tried, the change of score at each place, and the members of changed families.
+    # The parents being tried, the change of score at each place, and changed families' members.
     trial: Flags
     totals: Floats
     touched: Flags
@@ -84,7 +84,7 @@ def walk(search: Search, score: Score, v: int, end: int, keep: np.bool_) -> None
     dag, totals, here = search.dag, search.totals, search.dag.position[v]
     step = 1 if end > here else -1
     # First v's own family, which gains or loses the nodes that it passes.
-    slot, key = np.int64(0), try_out(search, v)
+    slot, key = whole(0), try_out(search, v)
     for place in range(here, end + step, step):
         if search.stop[0] and not keep:
             break

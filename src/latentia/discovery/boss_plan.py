@@ -50,7 +50,7 @@ class Plan(NamedTuple):
 
 def new_plan(dag: Dag, follows: Flags, tolerance: float, spare_steps: int) -> Plan:
     return Plan(
-        best=Dag(*(np.zeros_like(part) for part in dag)),
+        best=Dag._make(map(np.zeros_like, dag)),
         follows=follows,
         waiting=follows.sum(axis=1),
         turns=np.full(len(follows), TURNS),

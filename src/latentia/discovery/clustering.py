@@ -9,7 +9,8 @@ from collections.abc import Callable
 import numpy as np
 
 from latentia.discovery.search import Search
-from latentia.evidence.batch import Floats, Indices
+from latentia.evidence.batch import Indices
+from latentia.runtime.arrays import Floats
 
 Splitter = Callable[[Indices], list[Indices]]
 

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.discovery.search import Search
-from latentia.evidence.batch import PADDING, Batch, Floats, Indices
+from latentia.evidence.batch import PADDING, Batch, Indices
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 
 POLICIES = ("auto", "majority", "max_p", "conservative", "standard")

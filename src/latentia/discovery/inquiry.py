@@ -7,7 +7,8 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from latentia.evidence.batch import SKIPPED, Batch, Floats, IndependenceTest, OneAtATime
+from latentia.evidence.batch import SKIPPED, Batch, IndependenceTest, OneAtATime
+from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import Executor, stop_if_abandoned
 from latentia.runtime.progress import Task
 

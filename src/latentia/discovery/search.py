@@ -10,9 +10,10 @@ from latentia.discovery.candidates import Neighbourhoods
 from latentia.discovery.constraints import Constraints
 from latentia.discovery.inquiry import Inquiry, OutOfBudget
 from latentia.discovery.skeleton import Skeleton, all_pairs, neighbour_lists
-from latentia.evidence.batch import Batch, Floats, Indices
+from latentia.evidence.batch import Batch, Indices
 from latentia.graph.edges import ARROW
 from latentia.graph.marks import Marks
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 
 Pair = tuple[int, int]

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.evidence.batch import PADDING, Floats, Indices
+from latentia.evidence.batch import PADDING, Indices
+from latentia.runtime.arrays import Floats
 
 
 class Skeleton:

@@ -11,7 +11,7 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import Floats
+from latentia.runtime.arrays import Floats
 
 # The outer knots lie near the 0.5% and 99.5% quantiles; beyond them a spline is straight.
 _OUTER_KNOT = 2.6

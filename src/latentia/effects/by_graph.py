@@ -143,7 +143,8 @@ class _Proposal:
         return Finding(
             "supported",
             f"{x} and {y} are unrelated{once}, and the graph has no path by which {x} could act on "
-            f"{y}. That cannot prove a zero, so the interval shows how large an effect could remain.",
+            f"{y}. That cannot prove a zero, so the interval shows how large an effect could "
+            "remain.",
             (Route(tuple(adjustment)),),
         )
 
@@ -222,5 +223,6 @@ def _doubt(searched: Searched, x: str, y: str) -> tuple[str, list[str]]:
             f"Say whether {n} comes before or after {x}, in `knowledge`." for n in unknown if n != y
         ]
         return reason, [*settle, an_instrument(x, y)]
-    reason = f"The data cannot exclude a hidden common cause of {x} and {listed(steps or [y], last='or')}."
+    others = listed(steps or [y], last="or")
+    reason = f"The data cannot exclude a hidden common cause of {x} and {others}."
     return reason, [an_instrument(x, y)]

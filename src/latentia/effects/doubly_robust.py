@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.data.design import Floats
 from latentia.effects.learners import Learners, Mask, cross_fitted
 from latentia.effects.overlap import Support
 from latentia.effects.regression import contrast
 from latentia.effects.study import Estimate, Study
+from latentia.runtime.arrays import Floats
 
 
 def doubly_robust(study: Study, covariates: Sequence[str]) -> Estimate:
@@ -25,7 +25,7 @@ def doubly_robust(study: Study, covariates: Sequence[str]) -> Estimate:
     for arm in arms:
         found = [_difference(study, arm, support.tamed(s[:, :, 0]), s[:, :, 1:]) for s in splits]
         estimates, variances = np.mean(found, axis=0)
-        freedom = min(np.count_nonzero(study.arm == each) for each in (0, arm)) - 1
+        freedom = int(np.bincount(study.arm)[[0, arm]].min()) - 1
         contrasts += [
             contrast(study.label(arm - 1, response), estimates[response], variance, freedom)
             for response, variance in enumerate(variances)
@@ -52,6 +52,6 @@ def _difference(study: Study, arm: int, chances: Floats, means: Floats) -> tuple
         residuals = study.responses - means[:, each]
         correction = (weights * residuals).sum(axis=0)
         estimate = estimate + sign * correction
-        # A row of weight w pulls the correction towards itself, which hides that share of its error.
+        # A row of weight w pulls the correction towards itself, hiding that share of its error.
         influence += sign * weights * (residuals - correction) / np.maximum(1 - weights, 0.1)
     return estimate, np.square(influence).sum(axis=0)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 from latentia.data.table import State
 from latentia.discovery.result import Discovery
@@ -29,7 +29,7 @@ def effect(
     before: Names | None = None,
     knowledge: Knowledge | None = None,
     graph: Any = None,
-    estimand: Estimand = "ate",
+    estimand: str = "ate",
     *,
     control: State | None = None,
     outcome_model: Any = None,
@@ -84,7 +84,7 @@ def effect(
         context, findings = with_learned_graph(question, plan, drawn)
     else:
         context, findings = with_stated_graph(question, plan, drawn)
-    settings = Settings(estimand, control, outcome_model, treatment_model, seed)
+    settings = Settings(cast(Estimand, estimand), control, outcome_model, treatment_model, seed)
     if _is_one(treatment) and _is_one(outcome):
         return replace(answer(context, findings[0], *question.pairs[0], settings), call=call)
     return _table(context, findings, question, settings, call)

@@ -103,8 +103,8 @@ class Estimator:
                 f"An estimate needs {MIN_ROWS} rows with both {x!r} and {y!r}, but there are "
                 f"{source.rows}. Add cases."
             )
-        for name in self.pair if isinstance(source, Table) else ():
-            if not np.ptp(source.column(name)):
+        for name in self.pair:
+            if isinstance(source, Table) and not np.ptp(source.column(name)):
                 raise UnsupportedError(
                     f"{name!r} is constant in the rows that have both {x!r} and {y!r}, so there "
                     "is nothing to compare. Add cases."
@@ -130,11 +130,11 @@ class Estimator:
         if not isinstance(source, Table):
             return replace(_run(self._study(source), route), rows=source.rows)
         gapped = listed(np.array(source.names)[source.missing > 0], most=6)
-        incomplete = np.isnan(source.values).any(axis=1)
-        if (count := int(incomplete.sum())) <= MAX_DROPPED_SHARE * source.rows:
-            complete = source.take(~incomplete)
+        complete = source.complete_rows()
+        if (count := source.rows - complete.rows) <= MAX_DROPPED_SHARE * source.rows:
             found = _run(self._study(complete.take(canonical_rows(complete))), route)
-            note = f"Dropped {counted(count, 'more row' if self.notes else 'row')} for lack of {gapped}."
+            lost = counted(count, "more row" if self.notes else "row")
+            note = f"Dropped {lost} for lack of {gapped}."
             return replace(found, rows=complete.rows, notes=found.notes + (note,) * bool(count))
         runs = [
             _run(self._study(table), route)

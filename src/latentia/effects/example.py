@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from latentia.data.design import Floats
 from latentia.effects.effect import effect
 from latentia.effects.result import Effect
 from latentia.graph.graph import Graph
+from latentia.runtime.arrays import Floats
 from latentia.runtime.results import Result
 from latentia.runtime.wording import wrapped
 
@@ -17,8 +17,8 @@ TREATMENT, OUTCOME = "exercise", "blood_pressure"
 BEFORE = ("age", "km_to_park", "salt", "checkups_cost")
 
 _STORY = (
-    f"Does exercise lower blood pressure? We simulated a survey of {ROWS:,} adults, so the truth is "
-    "known. Two things were not measured. People who care about their health exercise more, eat "
+    f"Does exercise lower blood pressure? We simulated a survey of {ROWS:,} adults, so the truth "
+    "is known. Two things were not measured. People who care about their health exercise more, eat "
     "less salt and spend more on checkups. People with a family history of heart disease have "
     "higher blood pressure, and spend more on checkups too."
 )

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import Floats, standardised
+from latentia.data.design import standardised
 from latentia.data.table import Table
 from latentia.effects.basis import joined, level_terms
 from latentia.effects.regression import contrast
 from latentia.effects.result import Contrast
 from latentia.effects.ridge import Logistic, choose_penalties, fit_amounts
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 IMPUTATIONS = 10
@@ -67,7 +68,7 @@ def _draw_levels(
 
 
 def pooled(runs: Sequence[Sequence[Contrast]], rows: int) -> tuple[Contrast, ...]:
-    """The contrasts that every run has, with the spread between the runs added to their variance."""
+    """The contrasts that every run has, with the spread between runs added to their variance."""
     by_label = [{found.label: found for found in run} for run in runs]
     merged = []
     for label in (label for label in by_label[0] if all(label in run for run in by_label)):

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import Floats
 from latentia.effects.basis import centred
 from latentia.effects.ridge import Logistic, choose_penalties, fit_amounts
 from latentia.effects.study import Study
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
 from latentia.runtime.progress import Task

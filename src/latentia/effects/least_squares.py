@@ -6,13 +6,13 @@ import numpy as np
 
 from latentia.data.audit import MIN_ROWS
 from latentia.data.covariance import Covariance
-from latentia.data.design import Floats
 from latentia.data.table import Table
 from latentia.effects.basis import Bends, centred, products
 from latentia.effects.learners import partialled_out
 from latentia.effects.regression import Regression
 from latentia.effects.result import Contrast
 from latentia.effects.study import Estimate, Settings, Study
+from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import figure
 
 LINEARITY_LEVEL = 0.005
@@ -71,7 +71,7 @@ def related_by_a_curve(source: Table | Covariance, a: str, b: str, given: Sequen
     if not isinstance(source, Table):
         return False
     table = source.select([a, b, *given])
-    study = Study(table.take(~np.isnan(table.values).any(axis=1)), a, b, Settings())
+    study = Study(table.complete_rows(), a, b, Settings())
     if study.rows < MIN_ROWS or study.room(study.straight(table.names).shape[1]) < 0:
         return False
     for cause, effect in ((a, b), (b, a)):

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.data.design import Floats
 from latentia.effects.result import Estimand, Overlap
 from latentia.effects.study import Study, UnsupportedError
+from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 
 # A row has next to no counterparts in an arm if its chance of that arm is below RARE, and below

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import ndtri
 
-from latentia.data.design import Floats
 from latentia.evidence.batch import Batch, IndependenceTest
+from latentia.runtime.arrays import Floats
 
 Query = tuple[str, str, Collection[str]]
 

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc, stdtrit
 
-from latentia.data.design import Floats
 from latentia.effects.basis import whitener
 from latentia.effects.result import Contrast
+from latentia.runtime.arrays import Floats
 
 _LARGEST_LEVERAGE = 0.99
 
@@ -54,8 +54,9 @@ class Regression:
 
     def contrast(self, label: str, weights: Floats, response: int, extra: float = 0.0) -> Contrast:
         """A weighted sum of coefficients; `extra` is the variance that the weights add."""
-        variance = weights @ self.covariance(response) @ weights + extra
-        return contrast(label, weights @ self.coefficients[:, response], variance, self.freedom)
+        estimate = float(weights @ self.coefficients[:, response])
+        variance = float(weights @ self.covariance(response) @ weights) + extra
+        return contrast(label, estimate, variance, self.freedom)
 
     def f_statistic(self, response: int) -> float:
         """Wald's statistic per degree of freedom for all coefficients being zero."""

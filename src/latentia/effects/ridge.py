@@ -6,7 +6,7 @@ The first `firm` columns of a design carry only a light penalty, and column 0 is
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import Floats
+from latentia.runtime.arrays import Floats
 
 # From heavy to light, so that each logistic fit starts near its optimum.
 PENALTIES = (1e6, 1e3, 1e2, 10.0, 1.0)
@@ -34,7 +34,8 @@ def choose_penalties(design: Floats, targets: Floats, firm: int) -> Floats:
 
 
 def fit_amounts(design: Floats, targets: Floats, penalties: Floats) -> Floats:
-    return np.linalg.solve(design.T @ design + np.diag(penalties), design.T @ targets)
+    gram = design.T @ design + np.diag(penalties)
+    return np.asarray(np.linalg.solve(gram, design.T @ targets), np.float64)
 
 
 class Logistic:

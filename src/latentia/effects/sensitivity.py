@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.data.design import Floats
 from latentia.effects.result import Contrast, Sensitivity
 from latentia.effects.study import Study
+from latentia.runtime.arrays import Floats
 
 
 def sensitivity(

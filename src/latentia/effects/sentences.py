@@ -94,7 +94,8 @@ def _possibilities(effect: Effect) -> Iterator[str]:
 def _figures(effect: Effect) -> Iterator[str]:
     if effect.method:
         adjusted = listed(effect.adjustment or (), most=20)
-        yield f"Estimated from {counted(effect.rows, 'row')} by {effect.method}, adjusted for {adjusted}."
+        rows = counted(effect.rows, "row")
+        yield f"Estimated from {rows} by {effect.method}, adjusted for {adjusted}."
     if bounds := effect.bounds:
         yield (
             f"Whatever is hidden, the effect lies between {figure(bounds.lower)} and "

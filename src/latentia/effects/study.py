@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import Floats, standardised
+from latentia.data.design import standardised
 from latentia.data.table import State, Table
 from latentia.effects.basis import Bends, centred, interactions, joined, level_terms
 from latentia.effects.regression import Regression
 from latentia.effects.result import Contrast, Estimand, Overlap, Sensitivity
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
 from latentia.runtime.wording import counted, listed
 
@@ -196,7 +197,8 @@ class Study:
         if self.rows < needed:
             raise UnsupportedError(
                 f"Estimating the effect of {self.treatment!r} on {self.outcome!r} needs at least "
-                f"{needed:,} rows, but there are {self.rows:,}. Add cases, or adjust for fewer columns."
+                f"{needed:,} rows, but there are {self.rows:,}. Add cases, or adjust for fewer "
+                "columns."
             )
         return Regression(focus, controls, responses, self.rows)
 
@@ -205,7 +207,7 @@ class Study:
         left = fit.focus[:, : self.doses.shape[1]] / np.linalg.norm(self.doses, axis=0)
         if np.linalg.eigvalsh(left.T @ left)[0] < 1e-8:
             raise UnsupportedError(
-                f"There is no overlap: in all {counted(self.rows, 'row')}, {listed(names)} can tell "
-                f"{self.treatment!r} exactly, so their effects cannot be told apart. Add cases in "
-                "which they differ."
+                f"There is no overlap: in all {counted(self.rows, 'row')}, {listed(names)} can "
+                f"tell {self.treatment!r} exactly, so their effects cannot be told apart. Add "
+                "cases in which they differ."
             )

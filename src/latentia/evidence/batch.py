@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.runtime.arrays import Floats
+
 Indices = NDArray[np.int32]
-Floats = NDArray[np.float64]
 
 PADDING = -1
 # The p-value of a set that was passed over because an earlier one settled its question.

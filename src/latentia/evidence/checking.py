@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from latentia.data.intake import column_names
-from latentia.evidence.batch import Batch, Floats, IndependenceTest
+from latentia.evidence.batch import Batch, IndependenceTest
 from latentia.evidence.choice import check_test, choose_test
 from latentia.evidence.function import FunctionTest, TestFunction
 from latentia.evidence.sample import Sample, prepare
 from latentia.graph.graph import Graph
 from latentia.graph.implications import implied_independences
+from latentia.runtime.arrays import Floats
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, check_share, unknown_name
 from latentia.runtime.progress import Task

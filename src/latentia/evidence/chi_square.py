@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
+from latentia.runtime.arrays import Floats
 
 
 def upper_tail(statistics: Floats, freedom: Floats, floor: float) -> Floats:

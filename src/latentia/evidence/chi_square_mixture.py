@@ -5,7 +5,7 @@ import math
 import numpy as np
 from scipy.special import chdtrc
 
-from latentia.evidence.batch import Floats
+from latentia.runtime.arrays import Floats
 
 
 def power_sums(matrix: Floats) -> Floats:

@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from latentia.data.design import packed
 from latentia.data.table import Table
-from latentia.evidence.batch import PADDING, Batch, Floats, IndependenceTest, Indices
+from latentia.evidence.batch import PADDING, Batch, IndependenceTest, Indices
 from latentia.evidence.chi_square import upper_tail
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled, count_bits
 
 Bits = NDArray[np.uint64]

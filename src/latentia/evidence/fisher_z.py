@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.moments import Moments
-from latentia.evidence.batch import PADDING, Batch, Floats, IndependenceTest, Indices
+from latentia.evidence.batch import PADDING, Batch, IndependenceTest, Indices
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled, count_bits
 
 # A variance below this share of the original one is rounding noise.

@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import ndtri
 
-from latentia.evidence.batch import Floats
 from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 
 # In standard deviations.
@@ -69,17 +69,13 @@ def _angles(column: ArrayLike, width: float, count: int) -> tuple[Floats, NDArra
     return frequencies, np.outer(frequencies.astype(np.float32), points)
 
 
-def centred_gram(points: Floats, width: float) -> Floats:
-    """HKH for the Gaussian kernel on the rows of `points`, which are taken as they are."""
-    gram = points @ points.T
-    halved_norms = gram.diagonal() / 2
-    gram -= halved_norms
-    gram -= halved_norms[:, None]
-    gram /= width**2
-    np.exp(gram, out=gram)
-    gram -= gram.mean(axis=0)
-    gram -= gram.mean(axis=1, keepdims=True)
-    return gram
+def gram(points: Floats) -> Floats:
+    """The Gaussian kernel of unit width between the columns of `points`."""
+    products = points.T @ points
+    halved_norms = products.diagonal() / 2
+    products -= halved_norms
+    products -= halved_norms[:, None]
+    return np.exp(products, out=products)
 
 
 def embed(values: ArrayLike, *, exact: bool = False) -> Embedding:
@@ -95,8 +91,10 @@ def embed(values: ArrayLike, *, exact: bool = False) -> Embedding:
             "Use the feature HSIC, whose cost is linear in the rows."
         )
     points = points.reshape(rows, -1)
-    gram = centred_gram(points, WIDTH * np.sqrt(points.shape[1]))
-    return Embedding(gram, power_sums(gram) / float(rows) ** np.arange(1, 4), exact)
+    centred = gram(points.T / (WIDTH * np.sqrt(points.shape[1])))
+    centred -= centred.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return Embedding(centred, power_sums(centred) / float(rows) ** np.arange(1, 4), exact)
 
 
 def statistic(x: Embedding, y: Embedding) -> float:

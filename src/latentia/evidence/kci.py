@@ -13,9 +13,9 @@ from numpy.typing import ArrayLike
 
 from latentia.data.table import Table
 from latentia.evidence import hsic
-from latentia.evidence.batch import Floats
 from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
 from latentia.evidence.kernel_test import KernelTest, marginal_p_value, residuals
+from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import stop_if_abandoned
 
 # Widths in standard deviations: of the tested columns' kernels, and, to be multiplied by the root
@@ -51,7 +51,7 @@ class KCI(KernelTest):
     def _conditional(self, x: Floats, y: Floats, z: list[Floats], given: tuple[int, ...]) -> float:
         points = np.concatenate(z) / math.sqrt(len(z))
         x, y, inflation = residuals(x, y, self._factor(points / REGRESSION_WIDTH))
-        weights = gram((points / REGION_WIDTH).astype(self._precision))
+        weights = hsic.gram((points / REGION_WIDTH).astype(self._precision))
         for side in (x, y):
             # Of unit size, so that no power of the weights leaves the range of single precision.
             scaled = (side / np.sqrt(np.square(side).sum(axis=0).mean())).astype(self._precision)
@@ -74,7 +74,7 @@ def marginal_kci(x: ArrayLike, y: ArrayLike) -> float:
 
 
 def pivoted_cholesky(points: Floats) -> Floats:
-    """Features, one a row, whose products are `gram(points)` to within TOLERANCE or MAX_RANK."""
+    """Features, one a row, whose products are the Gram matrix to within TOLERANCE or MAX_RANK."""
     rows = points.shape[1]
     halved_norms = np.square(points).sum(axis=0) / 2
     factor, errors = np.empty((min(rows, MAX_RANK), rows)), np.ones(rows)
@@ -89,12 +89,3 @@ def pivoted_cholesky(points: Floats) -> Floats:
         feature /= math.sqrt(errors[pivot])
         errors -= np.square(feature)
     return factor
-
-
-def gram(points: Floats) -> Floats:
-    """The Gaussian kernel of unit width between the columns of `points`."""
-    products = points.T @ points
-    halved_norms = products.diagonal() / 2
-    products -= halved_norms
-    products -= halved_norms[:, None]
-    return np.exp(products, out=products)

@@ -10,8 +10,9 @@ from latentia.data.canonical import canonical_rows
 from latentia.data.design import normal_scores
 from latentia.data.table import Table
 from latentia.evidence import hsic
-from latentia.evidence.batch import Floats, OneAtATime
+from latentia.evidence.batch import OneAtATime
 from latentia.evidence.chi_square_mixture import power_sums
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 from latentia.runtime.executor import stop_if_abandoned
 
@@ -58,7 +59,7 @@ class KernelTest(OneAtATime):
 
     @abstractmethod
     def _conditional(self, x: Floats, y: Floats, z: list[Floats], given: tuple[int, ...]) -> float:
-        """The p-value from the features of x and y, and the points of the given columns that vary."""
+        """The p-value from the features of x and y, and the points of given columns that vary."""
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> float:
         columns = self._columns[[x, y, *given]]

@@ -8,9 +8,9 @@ from functools import cache
 import numpy as np
 
 from latentia.data.moments import Moments
-from latentia.evidence.batch import Floats
 from latentia.graph.edges import ARROW, TAIL, Links
 from latentia.graph.reachability import reach
+from latentia.runtime.arrays import Floats
 
 # Twice BIC's penalty, as in the order search.
 PENALTY = 2.0

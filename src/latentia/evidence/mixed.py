@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 
 from latentia.data.design import design_of, packed, standardised
 from latentia.data.moments import moments_of
-from latentia.evidence.batch import PADDING, Batch, Floats, IndependenceTest, Indices
+from latentia.evidence.batch import PADDING, Batch, IndependenceTest, Indices
 from latentia.evidence.chi_square import upper_tail
 from latentia.evidence.counts import CountTest
 from latentia.evidence.fisher_z import TOLERANCE
 from latentia.evidence.sample import Sample
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled, count_bits
 
 # A question on discrete columns alone goes to the chi-square test if its table is this full.

@@ -11,9 +11,9 @@ import numpy as np
 
 from latentia.data.table import Table
 from latentia.evidence import hsic
-from latentia.evidence.batch import Floats
 from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
 from latentia.evidence.kernel_test import KernelTest, index_features, residuals
+from latentia.runtime.arrays import Floats
 
 # Of a tested column. More levels than this are mixed at random into so many features.
 WIDTH = 1.0

@@ -1,7 +1,7 @@
 """The seam between a score-based search and its scores: "how good are these parents?".
 
 A score is a NamedTuple of arrays (its data and its scratch space, so one serves one search) with
-a static method `appraise`. Compiled code reaches that method through `appraise` below, and is
+a method `appraise`. Compiled code reaches that method through `appraise` below, and is
 compiled once for each kind of score that it meets.
 """
 
@@ -20,12 +20,16 @@ Appeals = NDArray[np.float32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts a tuple of arrays is passed at no cost, but nothing can be allocated.
-_OPTIONS = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+
+
+# A literal 0 has a type of its own in Numba, for which every callee would be compiled once more.
+whole = cast(Callable[[int], int], np.int64)
 
 
 def embedded(function: Function) -> Function:
     """Compile as a part of each kernel that calls it, and cache it only with that kernel."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    return register_jitable(**_OPTIONS)(function)
 
 
 def appraise(score: Score, child: int, parents: Flags, appeals: Appeals) -> float:
@@ -34,7 +38,7 @@ def appraise(score: Score, child: int, parents: Flags, appeals: Appeals) -> floa
     `appeals[u]` becomes positive where adding u to the parents, or dropping it, would lower the
     score, and the larger the more it would. The child's own entry means nothing.
     """
-    return score.appraise(score, child, parents, appeals)
+    return score.appraise(child, parents, appeals)
 
 
 @overload(appraise, jit_options=_OPTIONS, strict=False)

@@ -11,38 +11,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.evidence.batch import Floats
-from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price
+from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price, whole
+from latentia.runtime.arrays import Floats
 
 # Added to each variance, so that a column fixed by others has a finite score.
 RIDGE = 1e-10
 # Bounds the memory of the factor. Families this large are far past what a table can support.
 MAX_FAMILY_COLUMNS = 2_000
-
-
-def _appraise(score: "GaussianScore", child: int, parents: Flags, appeals: Appeals) -> float:
-    held, width = score.held, _width(score, child)
-    # Starting anew for each child keeps rounding errors from piling up.
-    ready = held[-2] if held[-1] == child else 0
-    for at in range(ready - 1, -1, -1):
-        if not parents[score.owner[held[at]]]:
-            _drop(score, ready, at)
-            ready -= 1
-    size = _list_family(score, child, parents, ready)
-    if not _price(score, size, width) < math.inf:
-        # A family that is too large from the start, as by required parents, is left as it is.
-        held[-1] = -1
-        for u in range(len(appeals)):
-            appeals[u] = 0
-        return 0.0
-    held[-2], held[-1] = size, child
-    log_residual = 0.0
-    for at in range(ready, size + width):
-        variance = _extend(score, at)
-        log_residual += math.log(variance) if at >= size else 0.0
-    _price_additions(score, size, width, appeals)
-    rebate = _price_removals(score, size, width, appeals)
-    return score.rows * (log_residual + _price(score, size, width) - rebate)
 
 
 class GaussianScore(NamedTuple):
@@ -66,7 +41,29 @@ class GaussianScore(NamedTuple):
     scratch: Floats
     block: Floats
 
-    appraise = staticmethod(_appraise)
+    def appraise(self, child: int, parents: Flags, appeals: Appeals) -> float:
+        held, width = self.held, _width(self, child)
+        # Starting anew for each child keeps rounding errors from piling up.
+        ready = held[-2] if held[-1] == child else 0
+        for at in range(ready - 1, -1, -1):
+            if not parents[self.owner[held[at]]]:
+                _drop(self, ready, at)
+                ready -= 1
+        size = _list_family(self, child, parents, ready)
+        if not _price(self, size, width) < math.inf:
+            # A family that is too large from the start, as by required parents, is left as it is.
+            held[-1] = -1
+            for u in range(len(appeals)):
+                appeals[u] = 0
+            return 0.0
+        held[-2], held[-1] = size, child
+        log_residual = 0.0
+        for at in range(ready, size + width):
+            variance = _extend(self, at)
+            log_residual += math.log(variance) if at >= size else 0.0
+        _price_additions(self, size, width, appeals)
+        rebate = _price_removals(self, size, width, appeals)
+        return self.rows * (log_residual + _price(self, size, width) - rebate)
 
 
 def gaussian_score(
@@ -86,7 +83,7 @@ def gaussian_score(
     freedom = rows - 2.5 - np.arange(room - 1)
     prices = np.concatenate([[0, 0], (price / freedom[freedom > 1]).cumsum().cumsum(), [np.inf]])
     return GaussianScore(
-        np.require(correlation, np.float64, "CW"),
+        np.require(correlation, np.float64, ["C", "W"]),
         np.array(starts, np.int64),
         np.repeat(np.arange(len(widths)), widths),
         float(rows),
@@ -232,7 +229,7 @@ def _price_removals(score: GaussianScore, size: int, width: int, appeals: Appeal
     """
     inverse, price = score.inverse, _price(score, size, width)
     markdown = math.exp(_price(score, size - (size > 0), width) - price + score.rebates[width, 1])
-    at, rebate = np.int64(0), 0.0
+    at, rebate = whole(0), 0.0
     while at < size:
         u = score.owner[score.held[at]]
         span = _width(score, u)

@@ -15,38 +15,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.design import packed
-from latentia.evidence.batch import Floats
-from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price
+from latentia.evidence.scores import Appeals, Flags, Integers, embedded, parameter_price, whole
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import count_bits
 
 Words = NDArray[np.uint64]
 
 # No family may have more cells than this for each row, so memory follows the rows.
 MAX_CELLS_PER_ROW = 16
-
-
-def _appraise(score: "MultinomialScore", child: int, parents: Flags, appeals: Appeals) -> float:
-    levels, fits = score.levels, score.fits
-    size, strata = np.int64(0), 1.0
-    for u in range(len(parents)):
-        appeals[u] = fits[u] = 0.0
-        if parents[u]:
-            score.members[size] = u
-            size, strata = size + 1, strata * levels[u]
-    price = _price(score, strata, levels[child])
-    if price == math.inf:
-        return 0.0  # A family that is too large from the start is left as it is.
-    fit = _count(score, child, size, int(strata))
-    stride = np.int64(1)
-    for u in score.members[:size]:
-        fits[u] = _fit_without(score, int(strata), levels[child], stride, levels[u])
-        stride *= levels[u]
-    for u in range(len(parents)):
-        changed = strata / levels[u] if parents[u] else strata * levels[u]
-        gain = 2 * (fits[u] - fit) + price - _price(score, changed, levels[child])
-        gain += score.edge_price if parents[u] else -score.edge_price
-        appeals[u] = gain
-    return price + size * score.edge_price - 2 * fit
 
 
 class MultinomialScore(NamedTuple):
@@ -67,7 +43,28 @@ class MultinomialScore(NamedTuple):
     masks: Words
     tallies: Integers
 
-    appraise = staticmethod(_appraise)
+    def appraise(self, child: int, parents: Flags, appeals: Appeals) -> float:
+        levels, fits = self.levels, self.fits
+        size, strata = whole(0), 1.0
+        for u in range(len(parents)):
+            appeals[u] = fits[u] = 0.0
+            if parents[u]:
+                self.members[size] = u
+                size, strata = size + 1, strata * levels[u]
+        price = _price(self, strata, levels[child])
+        if price == math.inf:
+            return 0.0  # A family that is too large from the start is left as it is.
+        fit = _count(self, child, size, int(strata))
+        stride = whole(1)
+        for u in self.members[:size]:
+            fits[u] = _fit_without(self, int(strata), levels[child], stride, levels[u])
+            stride *= levels[u]
+        for u in range(len(parents)):
+            changed = strata / levels[u] if parents[u] else strata * levels[u]
+            gain = 2 * (fits[u] - fit) + price - _price(self, changed, levels[child])
+            gain += self.edge_price if parents[u] else -self.edge_price
+            appeals[u] = gain
+        return price + size * self.edge_price - 2 * fit
 
 
 def multinomial_score(columns: NDArray[np.number], penalty: float) -> MultinomialScore:
@@ -135,7 +132,7 @@ def _count(score: MultinomialScore, child: int, size: int, strata: int) -> float
                 stratum_rows[word] &= level_rows[word]
         total = 0
         for state in range(states):
-            count, level_rows = np.int64(0), bits[score.starts[child] + state]
+            count, level_rows = whole(0), bits[score.starts[child] + state]
             for word in range(len(cell_rows)):
                 cell_rows[word] = stratum_rows[word] & level_rows[word]
                 count += count_bits(cell_rows[word])

@@ -6,8 +6,9 @@ ranks; monotone transforms of Gaussian variables are the other way round. So bot
 
 import numpy as np
 
-from latentia.data.design import CURVE_TERMS, Floats, normal_scores, rank_polynomials, standardised
+from latentia.data.design import CURVE_TERMS, normal_scores, rank_polynomials, standardised
 from latentia.data.table import Table
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 
 STRONG_SKEW = 1.0

@@ -187,7 +187,8 @@ class Adjustment:
         """Where no set is valid, a non-causal path that the canonical set leaves open."""
         above = possible_ancestors(self._links, {self.x, self.y} | self._held)
         held = (above & self._allowed) | self._held
-        walks, seen = [((self.x,), TAIL)], {(self.x, TAIL), (self.x, ARROW)}
+        walks: list[tuple[tuple[int, ...], int]] = [((self.x,), TAIL)]
+        seen = {(self.x, TAIL), (self.x, ARROW)}
         for walk, arrival in walks:
             if walk[-1] == self.y:
                 return tuple(self.graph.nodes[node] for node in walk)

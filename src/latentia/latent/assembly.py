@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from latentia.evidence.batch import Floats
 from latentia.graph import meek
 from latentia.graph.equivalence import class_marks
 from latentia.graph.graph import Graph, Kind
@@ -17,6 +16,7 @@ from latentia.latent.draft import Draft
 from latentia.latent.estimates import Estimates
 from latentia.latent.linear import LinearModel
 from latentia.latent.result import HiddenCauses, LatentEffect
+from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 
 
@@ -99,7 +99,7 @@ class Assembly:
                 correlations.append((ends[0], ends[1], estimates.correlation(a, b)))
             elif not np.isnan(weights[k]) and not self._has_open_edge(b):
                 between.append(k)
-        errors = estimates.standard_errors(gradients[between], values) if between else []
+        errors = estimates.standard_errors(gradients[between], values) if between else np.empty(0)
         effects = self._effects([model.edges[k] for k in between], weights[between], errors)
 
         def scores() -> Any:

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from latentia.evidence.batch import Floats
 from latentia.evidence.oracle import Oracle
 from latentia.graph.graph import Graph
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
 

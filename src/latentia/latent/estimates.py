@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
 from latentia.latent.linear import LinearModel
+from latentia.runtime.arrays import Floats
 
 # Fourth moments from fewer complete rows are noisier than the normal theory they would correct.
 MIN_ROBUST_ROWS = 100

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
 from latentia.latent.clusters import Cluster
+from latentia.runtime.arrays import Floats
 
 # The usual least loading for an item to count towards a factor.
 SALIENT = 0.3

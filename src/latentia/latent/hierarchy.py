@@ -9,11 +9,11 @@ from itertools import combinations, combinations_with_replacement, permutations
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
 from latentia.latent.conditions import Conditions
 from latentia.latent.draft import Draft
 from latentia.latent.ordering import components, order_latents
 from latentia.latent.proxies import Proxy, common_part, own_part, ys, zs
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 _RESTATES = (

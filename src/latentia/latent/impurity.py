@@ -6,8 +6,8 @@ from itertools import combinations
 import numpy as np
 from scipy.special import chdtri
 
-from latentia.evidence.batch import Floats
 from latentia.latent.linear import LinearModel, Pair
+from latentia.runtime.arrays import Floats
 
 # On large samples every item is impure in the strict sense. A second loading, or a correlation of
 # two noises, is worth a mark from this standardised size.

@@ -7,8 +7,8 @@ from functools import cached_property
 from latentia.data.covariance import Covariance
 from latentia.data.design import standardised
 from latentia.data.table import Table
-from latentia.evidence.batch import Floats
 from latentia.evidence.sample import Sample, prepare
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
 

@@ -12,8 +12,8 @@ from graphlib import TopologicalSorter
 import numpy as np
 from scipy.special import chdtrc
 
-from latentia.evidence.batch import Floats
 from latentia.latent.result import ModelFit
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 Pair = tuple[int, int]
@@ -54,7 +54,7 @@ class LinearModel:
         system = np.eye(len(self.nodes))
         causes, effects = self.ends
         system[effects, causes] = -self.parameters[: len(self.edges)]
-        return np.linalg.inv(system)
+        return np.asarray(np.linalg.inv(system), np.float64)
 
     @cached_property
     def covariance(self) -> Floats:
@@ -66,7 +66,7 @@ class LinearModel:
 
     @cached_property
     def precision(self) -> Floats:
-        return np.linalg.inv(self.implied)
+        return np.asarray(np.linalg.inv(self.implied), np.float64)
 
     @cached_property
     def discrepancy(self) -> float:

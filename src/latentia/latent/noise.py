@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from latentia.evidence import hsic
-from latentia.evidence.batch import Floats
 from latentia.evidence.chi_square_mixture import three_moment_p
+from latentia.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ class Noise:
         mixed = target.with_columns @ self._instruments @ leaked.T
         terms = np.array([target.covariance, mixed, mixed.T, leaked @ leaked.T])
         # The null covariance is the sum of the Kronecker products of the two sides' terms.
-        sums = (np.vdot(a, b) for a, b in zip(_traces(self._terms), _traces(terms), strict=True))
+        sides = zip(_traces(self._terms), _traces(terms), strict=True)
+        sums = (float(np.vdot(a, b)) for a, b in sides)
         cross = self._features @ target.features.T
         return three_moment_p(float(np.vdot(cross, cross)) / self._features.shape[1], *sums)
 

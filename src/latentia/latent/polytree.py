@@ -52,7 +52,8 @@ def recover(answers: Answers) -> Draft:
     blocks = _blocks(labels)
     children = _block_tree(blocks, answers.names)
     draft = Draft(len(labels))
-    tops, exits = {}, []
+    tops = {}
+    exits: list[tuple[int, Label]] = []
     for label, block in blocks.items():
         ports = [blocks[child].below for child in children[label]]
         tops[label], anchors = _draw_block(answers, draft, block, ports)

@@ -5,7 +5,7 @@ from itertools import chain, product
 
 import numpy as np
 
-from latentia.evidence.batch import Floats, IndependenceTest
+from latentia.evidence.batch import IndependenceTest
 from latentia.latent.draft import Draft
 from latentia.latent.indicators import Indicators
 from latentia.latent.linear import LinearModel, fit_linear
@@ -13,6 +13,7 @@ from latentia.latent.polytree import NoPolytree, recover
 from latentia.latent.polytree_checks import Checks
 from latentia.latent.polytree_evidence import AtLevels, Evidence
 from latentia.latent.result import CLOSE_RMSEA
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import counted
 
@@ -104,4 +105,5 @@ def _ranked(
     ]
     # Each edge was picked from many pairs. Without this charge, wide noise yields hidden nodes.
     charge = 2 * np.log(len(columns))
-    return sorted(fitted, key=lambda pair: round(pair[1].bic + charge * len(pair[0].edges), 4))
+    fitted.sort(key=lambda pair: round(pair[1].bic + charge * len(pair[0].edges), 4))
+    return [*fitted]

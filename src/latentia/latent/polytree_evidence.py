@@ -7,7 +7,8 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.evidence.batch import SKIPPED, Batch, Floats, IndependenceTest
+from latentia.evidence.batch import SKIPPED, Batch, IndependenceTest
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed

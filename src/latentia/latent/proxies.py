@@ -6,10 +6,10 @@ from itertools import combinations
 
 import numpy as np
 
-from latentia.evidence.batch import Floats
 from latentia.latent.clusters import Cluster
 from latentia.latent.conditions import Conditions, whitened
 from latentia.latent.draft import Draft
+from latentia.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.special import chdtrc
 
 from latentia.evidence import hsic
-from latentia.evidence.batch import Floats
 from latentia.latent.conditions import Conditions, bartlett_p, whitened
 from latentia.latent.indicators import Indicators
 from latentia.latent.noise import Noise, Target
+from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 
 MIN_ROWS_FOR_DIRECTIONS = 200

@@ -1,6 +1,5 @@
 """What a query returns."""
 
-import textwrap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NoReturn
@@ -10,7 +9,7 @@ import numpy as np
 from latentia.models.tables import aligned
 from latentia.runtime.errors import InputError
 from latentia.runtime.results import Result, plain
-from latentia.runtime.wording import figure, listed
+from latentia.runtime.wording import figure, listed, wrapped
 
 MAX_PRINTED_STATES = 60
 
@@ -57,7 +56,7 @@ class Answer(Result):
             remarks.insert(
                 0, f"Estimated by sampling, from {self.effective_draws:,.0f} effective draws."
             )
-        return "\n".join([body, *(textwrap.fill(remark, 100) for remark in remarks)])
+        return "\n".join([body, *(wrapped(remark) for remark in remarks)])
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -186,9 +185,7 @@ class Undetermined(Answer):
         return _with_state_lists(self, ("possible",), super().to_dict())
 
     def __str__(self) -> str:
-        text = (
-            f"The data do not determine {self._question('P')}.\n{textwrap.fill(self.reason, 100)}"
-        )
+        text = f"The data do not determine {self._question('P')}.\n{wrapped(self.reason)}"
         if self.possible:
             shown = list(self.possible.items())[:MAX_PRINTED_STATES]
             ranges = [[f"  {_label(key)}", f"{figure(a)} to {figure(b)}"] for key, (a, b) in shown]

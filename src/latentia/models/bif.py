@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from latentia.models.kernel import Floats, Kernel
+from latentia.models.kernel import Kernel
 from latentia.models.model import Model
 from latentia.models.tables import TableKernel, shares
 from latentia.models.variable import Variable, check_table_size, grid, sizes, spelled_out
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
 from latentia.runtime.files import PathLike, write_text
 from latentia.runtime.wording import counted, listed

@@ -62,8 +62,8 @@ def compare(found: Any, truth: Any) -> Comparison:
     DAG's own arrows, pass `found.replace(kind="mpdag")`. A mark on a false edge is false, and one
     on a missed edge is missed.
     """
-    found = as_graph(found)
-    truth = _in_the_terms_of(found, as_graph(truth))
+    found = Graph.of(found)
+    truth = _in_the_terms_of(found, Graph.of(truth))
     if odd := set(found.measured) ^ set(truth.measured):
         raise InputError(
             f"Only one of the graphs has {listed(sorted(odd))}. Compare graphs over the same "
@@ -76,16 +76,6 @@ def compare(found: Any, truth: Any) -> Comparison:
         arrowheads=_score(_ends(ours, ARROW), _ends(true, ARROW)),
         tails=_score(_ends(ours, TAIL), _ends(true, TAIL)),
     )
-
-
-def as_graph(source: Any) -> Graph:
-    """A graph from itself, its text, or a result that has one."""
-    graph = Graph.parse(source) if isinstance(source, str) else getattr(source, "graph", source)
-    if not isinstance(graph, Graph):
-        raise InputError(
-            f'Expected a graph, such as "A --> B; B --> C", but got a {type(source).__name__}.'
-        )
-    return graph
 
 
 def _in_the_terms_of(found: Graph, truth: Graph) -> Graph:

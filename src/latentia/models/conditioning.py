@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.models.kernel import LOG_OF_POINT_MASS, Floats, Kernel
+from latentia.models.kernel import LOG_OF_POINT_MASS, Kernel
 from latentia.models.question import Kernels, Known, Part, Solution, impossible, weighted_gap
 from latentia.models.variable import Values, Variable, combination, grid, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 
 MAX_NODES = 5000

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Columns, Floats, Kernel, Mechanism
+from latentia.models.kernel import Columns, Kernel, Mechanism
 from latentia.models.tables import quantile
 from latentia.models.variable import Values
+from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 
 

@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from latentia.models.kernel import Floats, Parametric
+from latentia.models.kernel import Parametric
 from latentia.models.question import NEGLIGIBLE, Gap, Kernels, Solution
 from latentia.models.record import Record
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, check_share
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import figure, listed

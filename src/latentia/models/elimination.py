@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from latentia.models.kernel import Floats
+from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import listed

@@ -10,9 +10,10 @@ from numpy.random import Generator
 
 from latentia.models.expectation import Expectation
 from latentia.models.gaussian import LEAST_SPREAD, GaussianKernel
-from latentia.models.kernel import Family, Floats, Parametric
+from latentia.models.kernel import Family, Parametric
 from latentia.models.tables import TableKernel
 from latentia.models.variable import spelled_out
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 Fit = Mapping[str, Parametric]

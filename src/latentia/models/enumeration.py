@@ -7,7 +7,7 @@ from math import exp, inf, prod
 import numpy as np
 
 from latentia.models.elimination import UNKNOWN, Ints, Plan
-from latentia.models.kernel import LOG_OF_POINT_MASS, Floats
+from latentia.models.kernel import LOG_OF_POINT_MASS
 from latentia.models.question import (
     NEGLIGIBLE,
     Gap,
@@ -20,6 +20,7 @@ from latentia.models.question import (
 )
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 
 

@@ -12,9 +12,10 @@ from numpy.random import Generator
 
 from latentia.models.expression import Expression
 from latentia.models.formula import Formula, quoted
-from latentia.models.kernel import LOG_OF_POINT_MASS, Affine, Columns, Floats, Mechanism
+from latentia.models.kernel import LOG_OF_POINT_MASS, Affine, Columns, Mechanism
 from latentia.models.noises import NOISES, cells
 from latentia.models.variable import Values, Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 MAX_NOISE_OUTCOMES = 256

@@ -8,11 +8,12 @@ import numpy as np
 
 from latentia.models.elimination import UNKNOWN, Plan
 from latentia.models.gaussian import GaussianKernel
-from latentia.models.kernel import Family, Floats
+from latentia.models.kernel import Family
 from latentia.models.question import Kernels
 from latentia.models.rows import Rows, distinct
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Values, grid, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 
 MAX_EXPANDED_CELLS = 50_000_000

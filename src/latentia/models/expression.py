@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from latentia.models.formula import OPERATIONS, TESTS, Formula, Term
-from latentia.models.kernel import Columns, Floats
+from latentia.models.kernel import Columns
 from latentia.models.noises import NOISES
 from latentia.models.variable import Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 # A formula with more possible values than this counts as continuous.

@@ -10,7 +10,6 @@ from latentia.data.source import Types
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
 from latentia.models import remarks
-from latentia.models.comparison import as_graph
 from latentia.models.gaussian import Gaussian
 from latentia.models.intake import read_rows
 from latentia.models.kernel import Fitter, Kernel, Parametric
@@ -68,7 +67,7 @@ def fit(
         ("seed", seed, 0),
     ):
         check_count(option, value, least)
-    dag = _as_dag(as_graph(graph))
+    dag = _as_dag(Graph.of(graph))
     rows, notes = read_rows(dag, data, types, states or {}, arrays or {}, weights, experiments)
     fitters = _fitters(dag, rows, kernels or {}, Tables(prior, equivalent_rows))
     fitted = _fit_complete(fitters, rows, seed)

@@ -15,7 +15,6 @@ from latentia.models.kernel import (
     Affine,
     Columns,
     Family,
-    Floats,
     Kernel,
     Mechanism,
     Parametric,
@@ -23,6 +22,7 @@ from latentia.models.kernel import (
 )
 from latentia.models.tables import MAX_PRINTED_ROWS, NO_COUNT
 from latentia.models.variable import Values, Variable, combination, sizes, spelled_out
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import figure
 
@@ -179,7 +179,7 @@ class GaussianKernel(Mechanism, Parametric):
             empty = self.counts is not None and self.counts[j] < NO_COUNT
             formula = "?" if empty else f"{terms.written(labelled)} + {noise}"
             case = f"  if {spelled_out(self._switches, j)}" if self._switches else ""
-            lines.append(terms.wrapped(f"{self.node.name} = {formula}{case}"))
+            lines.append(terms.in_lines(f"{self.node.name} = {formula}{case}"))
         more = len(self.spreads) - MAX_PRINTED_ROWS
         return "\n".join(lines) + (f"\n... and {more:,} more cases" if more > 0 else "")
 

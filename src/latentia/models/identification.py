@@ -12,8 +12,8 @@ from numpy.random import Generator
 
 from latentia.models.em import Fit, flattened, unflattened
 from latentia.models.expectation import Expectation, exact_expectation
-from latentia.models.kernel import Floats
 from latentia.models.rows import MISSING_STATE, Rows, distinct
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 MAX_PARAMETERS = 1000

@@ -11,9 +11,9 @@ from latentia.data.source import Types
 from latentia.data.table import Table
 from latentia.graph.graph import Graph
 from latentia.graph.text import quoted
-from latentia.models.kernel import Floats
 from latentia.models.rows import MISSING_STATE, Flags, Rows
 from latentia.models.variable import Values, Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError, check_count, unknown_name
 
 MAX_HIDDEN_STATES = 1000

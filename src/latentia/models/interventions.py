@@ -9,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Affine, Columns, Floats, Kernel
+from latentia.models.kernel import Affine, Columns, Kernel
 from latentia.models.question import Kernels
 from latentia.models.systems import policies
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
 
 # Equations as text, or for each node a value, {state: probability}, a function or a kernel.

@@ -10,11 +10,11 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from latentia.models.variable import Values, Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 # One array of values for each parent, in the kernel's order of parents.
 Columns = Sequence[Values]
-Floats = NDArray[np.float64]
 
 # Stands for the log-density of a value that has no noise, and so outweighs any that has some.
 LOG_OF_POINT_MASS = 40.0

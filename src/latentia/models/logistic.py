@@ -8,9 +8,10 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from latentia.models import terms
-from latentia.models.kernel import Columns, Family, Floats, Kernel, Parametric, check_array
+from latentia.models.kernel import Columns, Family, Kernel, Parametric, check_array
 from latentia.models.tables import quantile
 from latentia.models.variable import Values
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 # A normal prior with a standard deviation of 30 keeps perfectly separated states finite.
@@ -78,7 +79,7 @@ class LogisticKernel(Parametric):
             + terms.written(terms.natural_terms(self.parents, row))
             for state, row in zip(others, self.coefficients, strict=True)
         ]
-        return "\n".join(map(terms.wrapped, lines)) or f"{name} = {first}"
+        return "\n".join(map(terms.in_lines, lines)) or f"{name} = {first}"
 
 
 @dataclass(frozen=True)

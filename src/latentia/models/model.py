@@ -1,6 +1,5 @@
 """A causal model: one kernel for each node of a DAG."""
 
-import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -21,7 +20,7 @@ from latentia.runtime.errors import InputError, check_count
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.results import Result, plain
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import counted, listed, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -211,8 +210,8 @@ class Model(Result):
         if (more := len(self.order) - MAX_PRINTED_KERNELS) > 0:
             blocks.append(f"... and {more:,} more, which model.kernels holds by name.")
         body = ("\n\n" if any("\n" in block for block in blocks) else "\n").join(blocks)
-        tail = "\n".join(textwrap.fill(remark, 100) for remark in remarks)
-        return "\n\n".join(filter(None, [textwrap.fill(head, 100), body, tail]))
+        tail = "\n".join(wrapped(remark) for remark in remarks)
+        return "\n\n".join(filter(None, [wrapped(head), body, tail]))
 
 
 def _rebuilt(kernels: list[Kernel], hidden: Names, record: Record | None) -> Model:

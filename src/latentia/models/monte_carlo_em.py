@@ -8,9 +8,9 @@ import numpy as np
 from numpy.random import Generator
 
 from latentia.models.em import Fit
-from latentia.models.kernel import Floats
 from latentia.models.rows import Rows
 from latentia.models.variable import Values
+from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
 # One completion a row gets close cheaply; many then shrink the noise of the last steps.

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Floats
+from latentia.runtime.arrays import Floats
 
 
 class Noise(NamedTuple):

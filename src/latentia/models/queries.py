@@ -11,10 +11,10 @@ from latentia.models import doubt, interventions
 from latentia.models.answers import Answer, Distribution, Estimate, Explanation, Undetermined
 from latentia.models.enumeration import Enumeration, is_enumerable
 from latentia.models.interventions import Actions, Fixed
-from latentia.models.kernel import Floats
 from latentia.models.question import Evidence, Kernels, Known, Part, Solution, needed
 from latentia.models.solving import Settings, Solver
 from latentia.models.variable import Variable, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import figure, listed

@@ -5,8 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from latentia.models.kernel import Floats, Kernel
+from latentia.models.kernel import Kernel
 from latentia.models.variable import Values
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
 

@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.models.kernel import Family, Floats
+from latentia.models.kernel import Family
 from latentia.models.variable import Values, Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
 Flags = NDArray[np.bool_]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Columns, Floats, Kernel
+from latentia.models.kernel import Columns, Kernel
 from latentia.models.question import (
     Gap,
     Kernels,
@@ -18,6 +18,7 @@ from latentia.models.question import (
     weighted_gap,
 )
 from latentia.models.variable import Values, Variable, combination, sizes
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.progress import Task
 

@@ -1,6 +1,5 @@
 """Data with a known truth."""
 
-import textwrap
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -11,7 +10,6 @@ import pandas as pd
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
 from latentia.models import sampling
-from latentia.models.comparison import as_graph
 from latentia.models.model import Model
 from latentia.models.random_graphs import random_dag
 from latentia.models.random_models import Weights, edge_weights, random_model
@@ -19,7 +17,7 @@ from latentia.models.variable import Values
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, LimitError, check_count
 from latentia.runtime.results import Result
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import counted, listed, wrapped
 
 MAX_SELECTION_NODES = 10
 _PILOT_ROWS = 2000
@@ -110,7 +108,7 @@ class Simulation(Result):
         ]
         for role, nodes in (("Hidden", graph.hidden), ("Selected by", graph.selected)):
             lines += [f"{role}: {listed(sorted(nodes))}."] * bool(nodes)
-        return "\n".join(textwrap.fill(line, 100, break_on_hyphens=False) for line in lines)
+        return "\n".join(wrapped(line) for line in lines)
 
 
 def simulate(
@@ -149,7 +147,7 @@ def simulate(
             "hidden, selected and max_parents shape a random graph. In a graph of your own, "
             "write a hidden node as (H) and a selection node as [S]."
         )
-    dag = _as_dag(as_graph(graph))
+    dag = _as_dag(Graph.of(graph))
     rng = np.random.default_rng([seed, 1])
     chosen = edge_weights(dag, weights, rng)
     truth = Simulation(

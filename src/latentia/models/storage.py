@@ -1,4 +1,4 @@
-"""Our own file for models: versioned JSON, described in docs/model-format.md."""
+"""Our own file for models: versioned JSON, described in docs/saved-files.md."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping

@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from latentia.models.kernel import Columns, Family, Floats, Kernel, Parametric, check_array
+from latentia.models.kernel import Columns, Family, Kernel, Parametric, check_array
 from latentia.models.variable import Values, check_table_size, combination, sizes, spelled_out
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.wording import listed
 

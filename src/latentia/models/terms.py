@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.models.kernel import Columns, Family, Floats
+from latentia.models.kernel import Columns, Family
 from latentia.models.variable import Variable
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
-from latentia.runtime.wording import figure, listed
+from latentia.runtime.wording import WIDTH, figure, listed
 
 MAX_COEFFICIENTS = 4000
 # Smaller eigenvalues of a matrix of products, relative to the largest, count as zero.
@@ -113,12 +114,12 @@ def written(labelled: dict[str, float]) -> str:
     return text
 
 
-def wrapped(equation: str) -> str:
-    """A long equation in lines of about 100 columns, broken between terms."""
+def in_lines(equation: str) -> str:
+    """A long equation in lines of about a terminal's width, broken between terms."""
     first, *pieces = re.split(r"(?= [-+] )", equation)
     lines = [first]
     for piece in pieces:
-        if len(lines[-1]) + len(piece) > 100:
+        if len(lines[-1]) + len(piece) > WIDTH:
             lines.append("   ")
         lines[-1] += piece
     return "\n".join(lines)

@@ -7,9 +7,10 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from latentia.models.kernel import Affine, Columns, Floats, Kernel, Mechanism
+from latentia.models.kernel import Affine, Columns, Kernel, Mechanism
 from latentia.models.noises import cells
 from latentia.models.variable import Values, Variable
+from latentia.runtime.arrays import Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -58,7 +58,8 @@ class Layout:
         for name, column in cases.items():
             j, given = self.positions[name], filled(column)
             codes[given, j] = column[given] if j < len(self.targets) else np.flatnonzero(given)
-        numbers, arrays = [np.empty((rows, 0))], []
+        numbers = [np.empty((rows, 0))]
+        arrays: list[Array] = []
         for variable, scale in zip(self.variables[len(self.targets) :], self.scales, strict=True):
             column = cases.get(variable.name, np.full((rows, *variable.shape), np.nan))
             standard = np.nan_to_num(Scaling(*scale).standard(column))

@@ -12,12 +12,13 @@ from math import prod
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Columns, Family, Floats, Kernel, Mechanism
+from latentia.models.kernel import Columns, Family, Kernel, Mechanism
 from latentia.models.variable import Values
 from latentia.neural.features import Scaling, flat
 from latentia.neural.kernel_base import FamilyCourse, NeuralKernel
 from latentia.neural.layers import Array, Tree, log_sum_exp, new_layers, run_layers, squashed
 from latentia.neural.settings import Training
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, check_count
 
 HIDDEN = (256,)

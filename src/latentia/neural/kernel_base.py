@@ -121,7 +121,9 @@ class FamilyCourse:
 
     exam = batches
 
-    def trained(self, start: Tree, settings: Training, rng: np.random.Generator) -> tuple[Any, ...]:
+    def trained(
+        self, start: Tree, settings: Training, rng: np.random.Generator
+    ) -> tuple[Any, Any, Any, Tree, str]:
         """The fields of a NeuralKernel after its node and parents."""
         from latentia.neural.training import train
 

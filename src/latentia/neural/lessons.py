@@ -5,13 +5,14 @@ penalises any gap between the answers. COR replaces that node's value by a rando
 the row's own states as the right answers (Rabaey, De Boom and Demeester 2022).
 """
 
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.neural import masked
-from latentia.neural.layers import Tree
+from latentia.neural.layers import Array, Tree
 from latentia.neural.masked import UNKNOWN, Batch, Blur, Codes, Marked, Paired, Wiring
 from latentia.neural.relations import Relations, draw_evidence
 
@@ -36,7 +37,8 @@ class Lessons:
         relations: Relations | None,
         penalty: float,
     ) -> None:
-        self.loss, self.constants = masked.loss, wiring
+        self.loss: Callable[..., Array] = masked.loss
+        self.constants = wiring
         self.codes, self.penalty = codes, penalty
         self.sizes = np.bincount(wiring.node)
         self.targets = len(self.sizes)

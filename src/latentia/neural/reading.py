@@ -11,13 +11,12 @@ from latentia.data.intake import as_table, column_names
 from latentia.data.source import Types, choose_columns
 from latentia.data.table import Table
 from latentia.graph.graph import Graph
-from latentia.models.comparison import as_graph
 from latentia.models.intake import read_rows
 from latentia.models.variable import Values, Variable
 from latentia.neural.answering import Cases, filled
 from latentia.neural.npy import read_array
 from latentia.runtime.errors import InputError, LimitError, unknown_name
-from latentia.runtime.names import Name, Names
+from latentia.runtime.names import Names
 from latentia.runtime.wording import counted, listed
 
 MAX_STATES = 2000
@@ -53,13 +52,13 @@ class TrainingRows:
 def read_training_rows(
     data: Any,
     graph: Any,
-    arrays: Mapping[Name, Any] | None,
+    arrays: Mapping[Any, Any] | None,
     columns: Names | None,
     exclude: Names | None,
     types: Types,
 ) -> TrainingRows:
     """The graph's measured nodes, or all columns. `columns` and `exclude` narrow either."""
-    graph = None if graph is None else as_graph(graph)
+    graph = None if graph is None else Graph.of(graph)
     shaped = {name: _filled_in(cells) for name, cells in _named_arrays(arrays).items()}
     names = tuple(map(str, data)) if isinstance(data, Mapping) else column_names(data)
     names = (*names, *(name for name in shaped if name not in names))
@@ -105,7 +104,7 @@ def _check_variables(variables: Sequence[Variable], cases: Cases) -> None:
             raise InputError(f"{name!r} is empty in every row. Leave it out.")
 
 
-def _named_arrays(arrays: Mapping[Name, Any] | None) -> dict[str, Any]:
+def _named_arrays(arrays: Mapping[Any, Any] | None) -> dict[str, Any]:
     if arrays is not None and not isinstance(arrays, Mapping):
         raise InputError('arrays maps nodes to their rows, as in arrays={"note": embeddings}.')
     return {
@@ -124,7 +123,7 @@ def _filled_in(cells: Any) -> tuple[Any, Any]:
 
 def read_evidence(
     evidence: Any,
-    arrays: Mapping[Name, Any] | None,
+    arrays: Mapping[Any, Any] | None,
     known: Mapping[str, Variable],
     unused: Sequence[str],
 ) -> tuple[Cases, int, tuple[str, ...]]:

@@ -43,7 +43,7 @@ def from_document(document: Mapping[str, Any], source: object) -> Understudy:
     with storage.loading(document, source, VERSION) as stored:
         layout = Layout(tuple(map(storage.read_variable, stored["variables"])), stored["scales"])
         network = Answerer(layout, stored["weights"], Support(*stored["support"]))
-        parsed = {
+        parsed: dict[str, Any] = {
             "graph": stored["graph"] and Graph.from_dict(stored["graph"]),
             "history": History(**stored["history"]),
             "_network": network,

@@ -1,6 +1,5 @@
 """The understudy that users hold: its queries, its description and its file."""
 
-import textwrap
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import prod
@@ -18,7 +17,7 @@ from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.results import Result
-from latentia.runtime.wording import counted, figure, listed
+from latentia.runtime.wording import counted, figure, listed, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -115,7 +114,7 @@ class Understudy(Result):
         target: Names,
         evidence: Any = None,
         *,
-        arrays: Mapping[Name, Any] | None = None,
+        arrays: Mapping[Any, Any] | None = None,
         exclude: Names | None = None,
     ) -> RowAnswers:
         """P(target | evidence) for each row of a table, or each of a list of dicts.
@@ -227,8 +226,8 @@ class Understudy(Result):
 
 
 def _paragraphs(head: str, notes: Iterable[str], body: str = "") -> str:
-    remarks = (textwrap.fill(note, 100) for note in notes)
-    return "\n".join(filter(None, [textwrap.fill(head, 100), body, *remarks]))
+    remarks = (wrapped(note) for note in notes)
+    return "\n".join(filter(None, [wrapped(head), body, *remarks]))
 
 
 def _spelled(name: str, value: Any) -> str:

@@ -20,7 +20,7 @@ from latentia.neural.support import Support
 from latentia.neural.trained import Understudy
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, check_choice, check_count
-from latentia.runtime.names import Name, Names
+from latentia.runtime.names import Names
 
 PENALTY = 10.0
 
@@ -34,7 +34,7 @@ def understudy(
     *,
     strategy: str | None = None,
     penalty: float | None = None,
-    arrays: Mapping[Name, Any] | None = None,
+    arrays: Mapping[Any, Any] | None = None,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
