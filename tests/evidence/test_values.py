@@ -40,6 +40,14 @@ def test_fisher_z_of_a_known_partial_correlation():
     assert p_value(known, "fisher_z", "x", "y", ["z"]) == pytest.approx(0.046993, abs=1e-6)
 
 
+def test_fisher_z_equals_the_normal_tail_at_every_strength():
+    rows = 403
+    for r in np.linspace(0, 0.6, 601):
+        sample = prepare(lt.Covariance([[1, r], [r, 1]], rows))
+        expected = 2 * stats.norm.sf(20 * np.arctanh(r))
+        assert choose_test(sample).p_value(0, 1) == pytest.approx(expected, rel=1e-11)
+
+
 def test_a_batch_with_shared_members_equals_separate_regressions():
     frame = lt.simulate(7, 80, degree=2, seed=3).data
     bound = choose_test(prepare(frame, test="fisher_z"), "fisher_z")

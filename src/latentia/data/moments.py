@@ -13,6 +13,9 @@ from latentia.data.design import Design, design_of, packed, standardised
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
 
+# Taking the means out afterwards may cost this factor in the accuracy of a sum of squares.
+MAX_CANCELLATION = 100
+
 
 @dataclass(frozen=True, eq=False)
 class Moments:
@@ -76,13 +79,27 @@ def moments_of(source: Table | Covariance, design: Design | None = None) -> Mome
     )
 
 
+def _scatter_around_zero(matrix: Floats) -> Floats | None:
+    """The scatter without a centred copy, where the means are too small to cost accuracy."""
+    if matrix.dtype != np.float64:
+        return None
+    mean = np.ones(len(matrix)) @ matrix / len(matrix)
+    shift = len(matrix) ** 0.5 * mean
+    # The first rows put a floor under each sum of squares.
+    if not (shift**2 < MAX_CANCELLATION * np.square(matrix[:32] - mean).sum(axis=0)).all():
+        return None
+    scatter = matrix.T @ matrix
+    scatter -= np.outer(shift, shift)
+    return scatter
+
+
 def _scatter(matrix: Floats) -> Floats:
-    # Blocks of rows stay in the cache, and spare a long table a second copy of itself.
-    step = max(1024, 2 * matrix.shape[1])
     with np.errstate(over="ignore", invalid="ignore"):
-        mean = matrix.mean(axis=0)
-        blocks = (matrix[first : first + step] - mean for first in range(0, len(matrix), step))
-        scatter = reduce(iadd, (block.T @ block for block in blocks))
+        if (scatter := _scatter_around_zero(matrix)) is None:
+            # Blocks of rows stay in the cache, and spare a long table a second copy of itself.
+            mean, step = matrix.mean(axis=0), max(1024, 2 * matrix.shape[1])
+            blocks = (matrix[first : first + step] - mean for first in range(0, len(matrix), step))
+            scatter = reduce(iadd, (block.T @ block for block in blocks))
     if not ((scatter.diagonal() > 1e-200) & (scatter.diagonal() < 1e200)).all():
         centred = standardised(matrix)
         scatter = centred.T @ centred

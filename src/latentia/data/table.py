@@ -40,7 +40,8 @@ class Table:
     def missing(self) -> NDArray[np.int64]:
         """The number of missing cells in each column."""
         counts = np.zeros(len(self.names), np.int64)
-        gapped = np.flatnonzero(np.isnan(self.values.sum(axis=0)))
+        with np.errstate(all="ignore"):
+            gapped = np.flatnonzero(np.isnan(np.ones(self.rows) @ self.values))
         counts[gapped] = np.isnan(self.values[:, gapped]).sum(axis=0)
         return counts
 

@@ -88,6 +88,7 @@ def _list_sets(
     starts[0] = 0
     while question < len(pairs):
         root, other = pairs[question, side], pairs[question, 1 - side]
+        at_root, at_other = ends[root], ends[other]
         if depth < 0:
             tiered = min(tier[root], tier[other]) != NO_TIER
             latest = max(tier[root], tier[other]) if tiered else _NO_LIMIT
@@ -95,13 +96,15 @@ def _list_sets(
                 _mark_possible_ancestors(root, other, firsts, nodes, ends, tier, latest, state)
             found = depth + 1  # A literal 0 would compile `_follow` twice.
             for at in range(firsts[root], firsts[root + 1]):
-                w = nodes[at]
+                w = np.uint32(nodes[np.uint64(at)])  # Unsigned indices need no check for wrapping.
                 usable = ancestor[w] != 0 if trust_marks else tier[w] <= latest
-                if usable and w != other and ends[root, w]:
-                    candidates[found], listed[w] = w, 1
+                if usable and w != other and at_root[w]:
+                    candidates[np.uint64(found)] = w
                     found += 1
             depth, position[0], end[0], reachable = 0, -1, found, found
             if follow_paths:
+                for i in range(found):
+                    listed[candidates[i]] = 1
                 reachable = _follow(root, other, found, ancestor, firsts, nodes, ends, state, steps)
                 for i in range(found, reachable):
                     listed[candidates[i]] = 0
@@ -109,20 +112,23 @@ def _list_sets(
             # The first root has already offered the sets among its own neighbours.
             repeated = side == 1
             for d in range(depth):
-                repeated &= ends[other, candidates[position[d]]] != 0
-            for i in range(position[depth] + 1, end[depth]):
-                if repeated and ends[other, candidates[i]]:
-                    continue
-                if count == len(sets):
-                    position[depth] = i - 1
-                    cursor[0], cursor[1], cursor[2], cursor[3] = question, side, depth, reachable
-                    starts[question - first + 1] = count
-                    return question - first + 1
-                for d in range(depth):
-                    sets[count, d] = candidates[position[d]]
-                sets[count, depth] = candidates[i]
-                count += 1
-            position[depth] = end[depth]
+                repeated &= at_other[candidates[position[d]]] != 0
+            i, stop, begun = position[depth] + 1, end[depth], count
+            while i < stop and count < len(sets):
+                w = np.uint32(candidates[np.uint64(i)])
+                if not (repeated and at_other[w]):
+                    sets[np.uint64(count), np.uint64(depth)] = w
+                    count += 1
+                i += 1
+            for d in range(depth):
+                for row in range(begun, count):
+                    sets[row, d] = candidates[position[d]]
+            if i < stop:
+                position[depth] = i - 1
+                cursor[0], cursor[1], cursor[2], cursor[3] = question, side, depth, reachable
+                starts[question - first + 1] = count
+                return question - first + 1
+            position[depth] = stop
         else:
             position[depth] += 1
         if position[depth] < end[depth] and reachable - position[depth] + depth >= size:
@@ -135,8 +141,9 @@ def _list_sets(
             depth += 1
             position[depth] = position[depth - 1]
             continue
-        for i in range(end[depth - 1] if depth else 0, end[depth]):
-            listed[candidates[i]] = 0
+        if follow_paths:
+            for i in range(end[depth - 1] if depth else 0, end[depth]):
+                listed[candidates[i]] = 0
         depth -= 1
         if depth >= 0:
             member[candidates[position[depth]]] = 0

@@ -158,10 +158,10 @@ def _mark_forbidden(marks: Marks, constraints: Constraints) -> None:
 
 
 def _disputed_triples(marks: Marks, colliders: Colliders) -> dict[tuple[int, ...], str]:
-    size = len(marks.nodes)
-    heads = np.array([a * size + b for b in marks.nodes for a in marks.arrows[b]], np.int64)
-    triples = colliders.triples.astype(np.int64)
-    drawn = np.isin(triples[:, ::2] * size + triples[:, 1:2], heads).all(axis=1)
+    size, triples = len(marks.nodes), colliders.triples
+    heads = np.zeros((size, size), bool)
+    heads.flat[[a * size + b for b in marks.nodes for a in marks.arrows[b]]] = True
+    drawn = heads[triples[:, 0], triples[:, 1]] & heads[triples[:, 2], triples[:, 1]]
     causes = {
         FORCED_COLLIDER: drawn & (colliders.support <= 0),
         LOST_COLLIDER: ~drawn & (colliders.support > 0),

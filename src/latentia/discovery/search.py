@@ -114,9 +114,12 @@ class Search:
         if self.skeleton.order < 0:
             self.thin_marginally()
             yield 0
-        while self.thin(self.skeleton.order + 1, self.neighbourhoods()):
+        graph = self.neighbourhoods()
+        while self.thin(self.skeleton.order + 1, graph):
             self.skeleton.order += 1
             yield self.skeleton.order
+            if 2 * len(self.skeleton.pairs) < len(graph.nodes):
+                graph = self.neighbourhoods()
 
     def remove(self, a: int, b: int, given: Iterable[int]) -> bool:
         """Remove one edge by a minimal subset of a set that separates it, unless it is required."""

@@ -97,9 +97,9 @@ class Skeleton:
 
 def neighbour_lists(pairs: Indices, size: int) -> tuple[NDArray[np.int64], Indices]:
     """Node v's neighbours, rising, are `nodes[starts[v]:starts[v + 1]]`."""
-    a, b = pairs[:, 0].astype(np.int64), pairs[:, 1].astype(np.int64)
-    steps = np.sort(np.concatenate([a * size + b, b * size + a]))
-    return np.searchsorted(steps, np.arange(size + 1) * size), (steps % size).astype(np.int32)
+    steps = np.sort(pairs @ np.array([[2**32, 1], [1, 2**32]]), axis=None)
+    # The cast keeps the low half of each step, which is the neighbour.
+    return steps.searchsorted(np.arange(size + 1) << 32), steps.astype(np.int32)
 
 
 def all_pairs(nodes: Indices, batch_size: int) -> Iterator[Indices]:
@@ -107,8 +107,7 @@ def all_pairs(nodes: Indices, batch_size: int) -> Iterator[Indices]:
     first = 0
     while first < len(nodes) - 1:
         stop = min(len(nodes), first + max(1, batch_size // (len(nodes) - first)))
-        a, b = np.nonzero(nodes[first:stop, None] < nodes[first:])
-        pairs = np.empty((len(a), 2), np.int32)
-        pairs[:, 0], pairs[:, 1] = nodes[first:][a], nodes[first:][b]
-        yield pairs
+        roots = nodes[first:stop]
+        later = np.concatenate([nodes[at + 1 :] for at in range(first, stop)])
+        yield np.column_stack([roots.repeat(len(nodes) - 1 - np.arange(first, stop)), later])
         first = stop
