@@ -49,10 +49,12 @@ def picture():
 def rows():
     def row(kind):
         model = lt.simulate(50, 10, kind=kind, degree=3, max_parents=4, seed=1)
-        short, long = (seconds(model.sample(count)) for count in (20_000, 200_000))
-        return kind, short, long, long / short
+        tables = [model.sample(count) for count in (20_000, 200_000)]
+        short, long = map(seconds, tables)
+        few, many = (lt.discover(table, "pc").tests_run for table in tables)
+        return kind, short, long, long / short, many / few
 
-    header = ["Columns", "20,000 rows", "200,000 rows", "Ratio"]
+    header = ["Columns", "20,000 rows", "200,000 rows", "Ratio", "Ratio of tests run"]
     print_table("PC on 50 columns, CPU seconds", header, map(row, ("linear", "categorical")))
 
 

@@ -219,6 +219,12 @@ def test_pc_gives_the_skeleton_of_another_package(seed):
     assert adjacencies(lt.discover(values, "pc").graph) == expected
 
 
+def test_the_default_search_finds_a_collider_between_two_hidden_causes():
+    truth = lt.Graph.parse("W --> X; X <-> M <-> Y; X --> Y")
+    models = (lt.simulate(truth, 50_000, weights=(0.6, 1.2), seed=seed) for seed in range(20))
+    assert sum(lt.discover(m.data).graph.edges == truth.to_pag().edges for m in models) >= 14
+
+
 def test_a_result_explains_missing_edges_and_marks():
     found = lt.discover(base(), "pc")
     assert found.separator("C", "E").given == ("D",)

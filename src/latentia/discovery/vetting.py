@@ -15,6 +15,11 @@ from latentia.graph.extension import extend
 from latentia.graph.marks import Marks, Reason
 from latentia.runtime.executor import stop_if_abandoned
 
+# A <-> edge costs this share more than a directed one, which keeps two paths that happen to cancel
+# from being read as a hidden cause. A removal pays for one at most: else one that needs two, as in
+# M-bias, would be refused however many rows there were.
+SURCHARGE = 0.6
+
 _COLLIDER = Reason("collider")
 
 
@@ -52,16 +57,29 @@ class Vetting:
         window = sorted(
             {far for near in adjacent[a] | adjacent[b] for far in adjacent[near] | {near}}
         )
-        before = self._score(window, self._mag(window))
+        before, confounded_before = self._weigh(window)
         adjacent[a].remove(b)
         adjacent[b].remove(a)
         self._separators[a, b] = given
-        if self._score(window, self._mag(window)) < before:
+        after, confounded = self._weigh(window)
+        surcharge = SURCHARGE * min(confounded - confounded_before, self._score.price(a, b))
+        if after + surcharge < before:
             return True
         adjacent[a].add(b)
         adjacent[b].add(a)
         del self._separators[a, b]
         return False
+
+    def _weigh(self, window: list[int]) -> tuple[float, float]:
+        """The score of the window's MAG, and the price of its <-> edges."""
+        mag = self._mag(window)
+        confounded = (
+            self._score.price(window[a], window[b])
+            for a, row in enumerate(mag)
+            for b, near, far in row
+            if a < b and near == far == ARROW
+        )
+        return self._score(window, mag), sum(confounded)
 
     def _mag(self, window: list[int]) -> Links:
         at = {node: i for i, node in enumerate(window)}

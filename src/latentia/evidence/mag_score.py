@@ -14,9 +14,6 @@ from latentia.runtime.arrays import Floats
 
 # Twice BIC's penalty, as in the order search.
 PENALTY = 2.0
-# A <-> edge costs this much more than a directed one. It keeps two paths that happen to cancel
-# from being read as a hidden cause.
-HIDDEN_CAUSE_SURCHARGE = 0.6
 MAX_SWEEPS = 30
 _RIDGE = 1e-9
 
@@ -47,6 +44,11 @@ class MagScore:
                 total += self._of_district(tuple(sorted(families)))
         return total
 
+    def price(self, a: int, b: int) -> float:
+        """The penalty for an edge between two variables."""
+        parameters = len(self._columns([a])) * len(self._columns([b]))
+        return PENALTY * math.log(self._moments.rows) * parameters
+
     def _columns(self, variables: Sequence[int]) -> list[int]:
         return [c for v in variables for c in range(self._starts[v], self._starts[v + 1])]
 
@@ -60,14 +62,12 @@ class MagScore:
             for node, parents, spouses in district
         ]
         covariance = self._moments.correlation[columns][:, columns] + _RIDGE * np.eye(len(columns))
-        parameters = sum(
-            len(node) * (len(parents) + len(spouses) * (1 + HIDDEN_CAUSE_SURCHARGE) / 2)
-            for node, parents, spouses in families
+        penalty = sum(
+            sum(self.price(node, p) for p in parents)
+            + sum(self.price(node, s) for s in spouses) / 2
+            for node, parents, spouses in district
         )
-        rows = self._moments.rows
-        return (
-            _deviance(covariance, len(own), families, rows) + PENALTY * math.log(rows) * parameters
-        )
+        return _deviance(covariance, len(own), families, self._moments.rows) + penalty
 
 
 def _deviance(
