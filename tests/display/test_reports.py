@@ -30,6 +30,12 @@ def test_an_effect_report_leads_with_the_answer_and_has_both_plots():
     assert text.count('src="data:image/svg+xml') == 2
 
 
+def test_an_effect_report_gives_the_evidence_for_each_learned_edge():
+    answer = result("effect")
+    section = text_of(answer).partition("The evidence for each link")[2]
+    assert section.count('class="lt-head"') == len(answer.graph.edges) > 0
+
+
 def test_what_weakens_a_search_comes_before_its_graph():
     found = replace(
         result("discovery"), complete=False, guarantee="Only so far.", overruled=("A clash.",)

@@ -1,7 +1,7 @@
 """What a report says about a result, beyond the result's own sentences."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -51,7 +51,7 @@ def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
     return groups
 
 
-def links(found: "Discovery") -> list[Link]:
+def links(found: "Discovery", targets: Collection[str]) -> list[Link]:
     """The edges: those at a target first, then the firm ones, then by strength of evidence."""
     shares = {(pair.a, pair.b): pair for pair in found.stability}
     every = []
@@ -67,7 +67,7 @@ def links(found: "Discovery") -> list[Link]:
     return sorted(
         every,
         key=lambda link: (
-            link.line.a not in found.targets and link.line.b not in found.targets,
+            link.line.a not in targets and link.line.b not in targets,
             link.line.standing != "firm",
             1 if link.p_value is None else link.p_value,
         ),

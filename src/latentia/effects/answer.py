@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
+from latentia.discovery.result import Discovery
 from latentia.effects.estimation import Estimator, Route
 from latentia.effects.finding import Finding
 from latentia.effects.result import Effect, Possibility, Range
@@ -26,6 +27,7 @@ class Context:
     left_out: dict[str, str] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     contradictions: tuple[str, ...] = ()
+    search: Discovery | None = None
 
 
 def answer(context: Context, finding: Finding, x: str, y: str, settings: Settings) -> Effect:
@@ -44,6 +46,7 @@ def answer(context: Context, finding: Finding, x: str, y: str, settings: Setting
         contradictions=context.contradictions,
         stability=finding.stability,
         graph=context.graph,
+        search=context.search,
         rows=estimator.bare.rows,
         types={n: kind for n, kind in zip(source.names, kinds, strict=True) if n in examined},
         left_out={**context.left_out, **finding.left_out},

@@ -137,7 +137,7 @@ def _context(searched: Searched, left_out: dict[str, str]) -> Context:
         "not examined, as it seems to cause none of the columns asked about",
     )
     left_out = {**sample.left_out, **left_out, **pruned}
-    return Context(sample.source, searched.graph, False, left_out, tuple(notes))
+    return Context(sample.source, searched.graph, False, left_out, tuple(notes), search=found)
 
 
 def with_stated_graph(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from latentia.discovery.result import Discovery
 from latentia.effects import sentences
 from latentia.graph.graph import Graph
 from latentia.runtime.errors import unknown_name
@@ -110,6 +111,8 @@ class Effect(Result):
     # The share of half-samples that gave each verdict.
     stability: Mapping[str, float] = field(default_factory=dict)
     graph: Graph
+    # The search behind a learned graph, which can explain each edge.
+    search: Discovery | None = field(default=None, repr=False, compare=False)
     rows: int
     types: Mapping[str, str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
