@@ -1,6 +1,9 @@
 """Making a partial PAG consistent by turning the marks that clash back into circles."""
 
+from operator import and_
+
 from latentia.discovery.constraints import NO_TIER, Constraints
+from latentia.graph.ancestral import ancestor_bits, directed_cycle
 from latentia.graph.marks import Marks
 
 # A tail is kept first if the user gave it, and next if the simplest rule did.
@@ -18,9 +21,12 @@ def reopen_contradictions(marks: Marks, constraints: Constraints) -> list[tuple[
         earlier = sum(1 << v for v in marks.nodes if NO_TIER < constraints.tier[v] < tier)
         for node in marks.nodes:
             barred[node] |= earlier if constraints.tier[node] == tier else 0
+    if not _any_clash(marks, barred):
+        return opened
     directed = [(a, b) for b in marks.nodes for a in sorted(marks.parents(b))]
     for a, b in sorted(directed, key=lambda edge: _TRUST.get(marks.reasons[edge[::-1]].rule, 2)):
-        sources = _members(above[a])
+        # What reaches b already, or is reached by a, learns nothing from this edge.
+        sources, targets = _members(above[a] & ~above[b]), _members(below[b] & ~below[a])
         clashes = [(source, barred[source] & below[b]) for source in sources]
         if any(bits for _, bits in clashes) and marks.reasons[b, a].rule != "knowledge":
             marks.reopen(b, a)
@@ -31,9 +37,17 @@ def reopen_contradictions(marks: Marks, constraints: Constraints) -> list[tuple[
                 marks.reopen(other, source)
                 opened.append((source, other))
             below[source] |= below[b]
-        for target in _members(below[b]):
+        for target in targets:
             above[target] |= above[a]
     return opened
+
+
+def _any_clash(marks: Marks, barred: list[int]) -> bool:
+    """One pass over all edges, which spares most graphs the far slower look at each."""
+    reversed_links = [[(b, far, near) for b, near, far in row] for row in marks.links()]
+    if directed_cycle(reversed_links):
+        return True
+    return any(map(and_, ancestor_bits(reversed_links), barred))
 
 
 def _reopen_undirected_at_arrowheads(marks: Marks) -> list[tuple[int, int]]:

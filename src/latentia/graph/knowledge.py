@@ -85,7 +85,7 @@ class Knowledge(Result):
             raise InputError(f"{a} --> {b} is both required and forbidden. Drop one statement.")
         if clash := self._cycle():
             raise InputError(
-                f"The knowledge contradicts itself: {listed(clash)}. Drop one of them."
+                f"The knowledge contradicts itself, by a cycle: {listed(clash)}. Drop one of them."
             )
 
     def _cycle(self) -> list[str]:
