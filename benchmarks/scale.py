@@ -74,10 +74,10 @@ def untidy():
 
 
 def workers():
-    one_cause = np.random.default_rng(0).normal(size=(5000, 21))
+    one_cause = np.random.default_rng(0).normal(size=(5000, 20))
     counts = lt.simulate(200, 100_000, kind="categorical", degree=3, max_parents=4, seed=1).data
     searches = {
-        "PC, 20 copies of one cause": (one_cause[:, :1] + one_cause[:, 1:], "pc", "auto", 0.5),
+        "PC, 19 copies of one cause": (one_cause[:, :1] + one_cause[:, 1:], "pc", "auto", 0.5),
         "PC, 200 categorical columns, 100,000 rows": (counts, "pc"),
         "PC with RCoT, 15 columns": (lt.simulate(15, 2000, kind="nonlinear").data, "pc", "rcot"),
         "PC, 5,000 columns": (lt.simulate(5000, 2000, degree=3, seed=1).data, "pc"),

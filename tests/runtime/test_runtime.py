@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import latentia as lt
 from latentia.runtime.executor import open_executor, stop_if_abandoned
@@ -34,6 +35,17 @@ def test_a_task_on_a_thread_ends_once_nobody_waits_for_it():
     with open_executor(2) as executor:
         next(executor.map(work, None, range(2)))
     assert ended.wait(60)
+
+
+def test_blas_keeps_to_one_thread_only_while_ours_work():
+    def blas_threads(*_):
+        return max(pool["num_threads"] for pool in threadpool_info() if "numpy" in pool["filepath"])
+
+    np.ones((2, 2)) @ np.ones(2)
+    with threadpool_limits(2, "blas"), open_executor(2) as executor:
+        before = blas_threads()
+        assert list(executor.map(blas_threads, None, range(4))) == [1] * 4
+        assert blas_threads() == before
 
 
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):

@@ -89,7 +89,7 @@ def _poll_neighbours(search: Search, triples: Indices, best: Floats, votes: Floa
     groups = np.append(np.flatnonzero(is_first), len(triples))
     middles = np.ascontiguousarray(triples[:, 1])
     for size in range(1, min(MAX_VOTING_SIZE, search.max_order or MAX_VOTING_SIZE) + 1):
-        batches = graph.subsets(pairs, size, inquiry.batch_size)
+        batches = graph.subsets(pairs, size, inquiry.batch_size(size))
         for batch, p_values in inquiry.answers(batches, inquiry.alpha):
             answer = batch.starts, batch.sets, p_values, inquiry.alpha
             _tally(*answer, groups[batch.first :], middles, best, votes)

@@ -46,9 +46,15 @@ class Inquiry:
     def use(self, test: IndependenceTest) -> None:
         """Ask this test from now on. The count and the budget carry over."""
         self.test = test
-        self._piece = int(min(max(PIECE_SECONDS / test.cost, 1), MAX_PIECE))
         self._cache: dict[_Key, float] | None = {} if isinstance(test, OneAtATime) else None
-        self.batch_size = self._piece if self._cache is None else MAX_PIECE
+
+    def batch_size(self, size: int) -> int:
+        """How many sets of this size to ask about at once. Costly tests are split up later."""
+        return self._piece(size) if self._cache is None else MAX_PIECE
+
+    def _piece(self, size: int) -> int:
+        cost = self.test.cost * self.test.growth ** min(max(size - 1, 0), 3)
+        return int(min(max(PIECE_SECONDS / cost, 1), MAX_PIECE))
 
     @contextmanager
     def budget(self, max_tests: float, deadline: float | None) -> Iterator[None]:
@@ -68,7 +74,7 @@ class Inquiry:
         return executor.map(_evaluate, self.test, self._paid(batches, floor))
 
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
-        answers = self.answers(_pieces(batch, self.batch_size), floor)
+        answers = self.answers(_pieces(batch, self.batch_size(batch.sets.shape[1])), floor)
         return np.concatenate([np.empty(0), *(p_values for _, p_values in answers)])
 
     def p_value(self, x: int, y: int, given: Sequence[int]) -> float:
@@ -99,7 +105,7 @@ class Inquiry:
         if self.test.exact:
             return np.array([p for question in keys for p in self._until_separated(question)])
         new = list(dict.fromkeys(key for question in keys for key in question if key not in cache))
-        pieces = self._paid(_pieces(Batch.of(new), self._piece), 0.0)
+        pieces = self._paid(_pieces(Batch.of(new), self._piece(1)), 0.0)
         remaining = iter(new)
         for _, p_values in self.executor.map(_evaluate, self.test, pieces):
             cache.update((key, p) for p, key in zip(p_values.tolist(), remaining, strict=False))

@@ -69,7 +69,7 @@ class Search:
         inquiry, skeleton = self.inquiry, self.skeleton
         inquiry.task.name = "Testing pairs"
         nodes = np.flatnonzero(self.active).astype(np.int32)
-        batches = map(Batch.marginal, all_pairs(nodes, inquiry.batch_size))
+        batches = map(Batch.marginal, all_pairs(nodes, inquiry.batch_size(0)))
         kept = [skeleton.pairs]
         for batch, p_values in inquiry.answers(batches, inquiry.alpha):
             separated = self._heeding_knowledge(batch.pairs, batch.sets, p_values)
@@ -97,9 +97,8 @@ class Search:
             return False
         inquiry.task.name = f"Testing with {size} given"
         best, sets = np.full(len(pairs), -np.inf), np.empty((len(pairs), size), np.int32)
-        for batch, p_values in inquiry.answers(
-            graph.subsets(pairs, size, inquiry.batch_size, largest_only=True), inquiry.alpha
-        ):
+        batches = graph.subsets(pairs, size, inquiry.batch_size(size), largest_only=True)
+        for batch, p_values in inquiry.answers(batches, inquiry.alpha):
             at = slice(batch.first, batch.first + len(batch.pairs))
             _keep_largest(batch.starts, batch.sets, p_values, best[at], sets[at])
         self.untested.update(map(tuple, pairs[best == _UNTESTABLE].tolist()))

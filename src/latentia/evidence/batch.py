@@ -85,6 +85,8 @@ class IndependenceTest(ABC):
     names: tuple[str, ...]
     # Rough seconds for one set. It sizes the pieces of work, which keeps Ctrl-C prompt.
     cost: float = 1e-4
+    # The factor by which each member past the first raises that cost, for the first few.
+    growth: float = 1.0
     # An exact test never errs, so searches may trust every mark and skip their safeguards.
     exact: bool = False
     # The largest set for which the rows leave degrees of freedom, where that is known.

@@ -28,6 +28,8 @@ class CountTest(IndependenceTest):
     variance (Haldane 1940; Dawson 1954). Continuous columns of `table` must not be asked about.
     """
 
+    growth = 3.0
+
     def __init__(self, table: Table, name: str) -> None:
         self.name, self.names = name, table.names
         self.cost = 3e-7 + 2e-10 * table.rows

@@ -5,8 +5,9 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
+from functools import cache
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -51,6 +52,9 @@ class _Pooled(Executor):
     def _submit(self, function: Callable[..., Any], shared: Any, item: Any) -> Any:
         raise NotImplementedError
 
+    def _busy(self) -> AbstractContextManager[Any]:
+        return nullcontext()
+
     def map(
         self, function: Callable[[Shared, Item], Outcome], shared: Shared, items: Iterable[Item]
     ) -> Iterator[Outcome]:
@@ -61,12 +65,13 @@ class _Pooled(Executor):
             return
         # A short queue keeps the workers busy without drawing all items into memory.
         pending: deque[Any] = deque()
-        for item in chain(first, remaining):
-            pending.append(self._submit(function, shared, item))
-            if len(pending) > 3 * self.workers:
+        with self._busy():
+            for item in chain(first, remaining):
+                pending.append(self._submit(function, shared, item))
+                if len(pending) > 3 * self.workers:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
 
 
 class _Threads(_Pooled):
@@ -78,9 +83,44 @@ class _Threads(_Pooled):
     def _submit(self, function: Callable[..., Any], shared: Any, item: Any) -> Any:
         return self._pool.submit(_quietly, function, shared, item)
 
+    def _busy(self) -> AbstractContextManager[Any]:
+        return _ONE_BLAS_THREAD
+
     def close(self) -> None:
         self._closed.set()
         self._pool.shutdown(wait=False, cancel_futures=True)
+
+
+class _BlasLimit:
+    """BLAS's own threads would fight ours for the cores, and make two workers slower than one.
+
+    The setting belongs to the whole process, so the last of the calls that overlap restores it.
+    """
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._users += 1
+            if self._users == 1:
+                self._limit = _thread_pools().limit(limits=1, user_api="blas")
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+_ONE_BLAS_THREAD = _BlasLimit()
 
 
 class _Cluster(_Pooled):
