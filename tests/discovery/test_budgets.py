@@ -61,6 +61,15 @@ def test_dense_dependence_meets_the_default_work_limit(method, monkeypatch):
     assert len({step.done for step in steps}) > 10
 
 
+def test_the_default_budget_allows_for_what_wide_tests_cost(monkeypatch):
+    monkeypatch.setattr(inquiry, "DEFAULT_WORK_SECONDS", 0.5)
+    numbers = copies_of_one_cause()
+    items = np.digitize(numbers, [-2, -1, 0, 1, 2])
+    wide, narrow = (lt.discover(data, "pc", "mixed", alpha=0.9) for data in (items, numbers))
+    assert wide.stopped == narrow.stopped == "max_tests"
+    assert wide.tests_run < narrow.tests_run / 10
+
+
 @pytest.mark.parametrize("method", METHODS)
 def test_a_budget_that_ends_at_once_claims_nothing(method):
     found = lt.discover(base(), method, time_limit=0)

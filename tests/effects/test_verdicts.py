@@ -67,6 +67,13 @@ def test_two_columns_alone_are_ambiguous_with_both_possible_effects():
     assert "before" in answer.would_settle[0]
 
 
+def test_a_zero_that_is_doubted_is_never_the_only_possibility():
+    answers = [lt.effect(draw(Y_STRUCTURE, seed, 200, 0.4), "X", "A") for seed in range(40)]
+    doubted = [answer for answer in answers if answer.verdict == "ambiguous"]
+    assert len(doubted) >= 10
+    assert all(any(each.adjustment is not None for each in a.possible) for a in doubted)
+
+
 @pytest.mark.parametrize("before", [None, ["A", "B"]])
 @pytest.mark.parametrize("rows", [300, 5000])
 def test_an_effect_too_weak_to_detect_is_never_called_zero(before, rows):

@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from latentia.evidence import hsic
-from latentia.evidence.chi_square_mixture import gamma_p, power_sums, three_moment_p
+from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
 from latentia.runtime.errors import LimitError
 
 BOTH = pytest.mark.parametrize("test", [hsic.feature_hsic, hsic.exact_hsic])
@@ -24,7 +24,6 @@ def test_equal_weights_give_the_chi_square_even_far_in_the_tail(statistic):
     sums = power_sums(2 * np.eye(4))
     expected = pytest.approx(stats.chi2.sf(statistic / 2, 4), rel=1e-9, abs=0)
     assert three_moment_p(statistic, *sums) == expected
-    assert gamma_p(statistic, *sums[:2]) == expected
 
 
 @BOTH

@@ -68,6 +68,14 @@ def test_bad_text_names_the_cause(text, kind, message):
         parse(text, kind)
 
 
+def test_text_stands_for_a_graph_and_a_files_name_is_told_from_it(tmp_path):
+    assert lt.adjustment_sets("X <-- Z --> Y; X --> Y", "X", "Y") == [("Z",)]
+    assert lt.Oracle("(L) --> A; L --> B").names == ("A", "B")
+    (tmp_path / "my.graph").write_text("X --> Y")
+    with pytest.raises(lt.InputError, match="read_graph"):
+        lt.adjustment_sets(str(tmp_path / "my.graph"), "X", "Y")
+
+
 def test_a_graph_cannot_be_changed():
     with pytest.raises(AttributeError, match="immutable"):
         parse("A --> B").kind = "mag"

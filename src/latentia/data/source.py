@@ -113,7 +113,7 @@ def _as_pandas(data: Any) -> Any:
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
         raise InputError(
-            f"A {type(data).__name__} is not a table. Pass a pandas or polars frame, an Arrow "
+            f"This {type(data).__name__} is not a table. Pass a pandas or polars frame, an Arrow "
             "table, a dict of columns, a 2-D array or the path of a file."
         )
     if frame.implementation.is_polars():

@@ -15,6 +15,8 @@ POLICIES = ("auto", "majority", "max_p", "conservative", "standard")
 # Votes use sets of up to this many neighbours. Larger ones help a little on continuous data,
 # and hurt on categorical data, where their tests are weak.
 MAX_VOTING_SIZE = 3
+# The most support that an ambiguous triple has, either way.
+LEANING = 0.1
 
 _WITHOUT, _WITH = 0, 1
 
@@ -23,7 +25,8 @@ _WITHOUT, _WITH = 0, 1
 class Colliders:
     """`support` is above 0 for a collider and below for a non-collider, more so the surer.
 
-    A triple is `ambiguous` if the policy could not decide it; it counts as a non-collider.
+    A triple is `ambiguous` if the policy could not decide it. It places no arrowhead by itself,
+    but beside one from elsewhere a legal graph must take a side, and then its leaning counts.
     """
 
     triples: Indices
@@ -58,7 +61,8 @@ def decide(search: Search, policy: str, triples: Indices | None = None) -> Colli
         lead = unanimous * best.max(axis=1)
     else:
         lead = best[:, _WITHOUT] - best[:, _WITH]
-    return Colliders(triples, lead + unanimous, lead == 0)
+    leaning = LEANING * (best[:, _WITHOUT] - best[:, _WITH])
+    return Colliders(triples, np.where(lead == 0, leaning, lead + unanimous), lead == 0)
 
 
 def toggled(search: Search, triples: Indices) -> Batch:

@@ -54,7 +54,7 @@ def refine(search: Search, parents: list[set[int]], moments: Moments) -> None:
     try:
         _propose(search, parents)
     except OutOfBudget as stop:
-        if stop.args[0] == "max_order":
+        if stop.args[0] != "time_limit":
             _vet(search, start, parents, moments)
         raise
     else:

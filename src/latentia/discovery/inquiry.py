@@ -15,9 +15,9 @@ from latentia.runtime.progress import Task
 PIECE_SECONDS = 0.05
 # Small enough for a batch to stay in the processor's cache.
 MAX_PIECE = 32_768
-# The default budget is about this much work. It is counted in tests, so that it cuts every run
-# at the same place.
-DEFAULT_WORK_SECONDS = 6.0
+# The default budget is about this much work. It is reckoned from the tests' costs and not from the
+# clock, so that it cuts every run at the same place.
+DEFAULT_WORK_SECONDS = 15.0
 
 _Key = tuple[int, int, tuple[int, ...]]
 
@@ -26,9 +26,8 @@ class OutOfBudget(Exception):
     """The search must stop. `args[0]` names the option that ended it."""
 
 
-def default_max_tests(test: IndependenceTest) -> float:
-    pairs = math.comb(len(test.names), 2)
-    return math.inf if test.exact else max(100_000, 100 * pairs, DEFAULT_WORK_SECONDS / test.cost)
+def _tests_always_allowed(test: IndependenceTest) -> float:
+    return math.inf if test.exact else max(100_000, 100 * math.comb(len(test.names), 2))
 
 
 class Inquiry:
@@ -40,7 +39,7 @@ class Inquiry:
         self.task = Task("")
         self.tests_run = 0
         self.deadline: float | None = None
-        self._last_test = math.inf
+        self._last_test, self._spare_seconds = math.inf, 0.0
         self.use(test)
 
     def use(self, test: IndependenceTest) -> None:
@@ -53,13 +52,14 @@ class Inquiry:
         return self._piece(size) if self._cache is None else MAX_PIECE
 
     def _piece(self, size: int) -> int:
-        cost = self.test.cost * self.test.growth ** min(max(size - 1, 0), 3)
-        return int(min(max(PIECE_SECONDS / cost, 1), MAX_PIECE))
+        return int(min(max(PIECE_SECONDS / self.test.cost(size), 1), MAX_PIECE))
 
     @contextmanager
-    def budget(self, max_tests: float, deadline: float | None) -> Iterator[None]:
+    def budget(self, max_tests: float | None, deadline: float | None) -> Iterator[None]:
         """Within the block, raise OutOfBudget instead of going past either limit."""
-        self._last_test, self.deadline = self.tests_run + max_tests, deadline
+        self._spare_seconds = DEFAULT_WORK_SECONDS if max_tests is None else 0.0
+        allowed = _tests_always_allowed(self.test) if max_tests is None else max_tests
+        self._last_test, self.deadline = self.tests_run + allowed, deadline
         try:
             yield
         finally:
@@ -85,12 +85,13 @@ class Inquiry:
 
     def _paid(self, batches: Iterable[Batch], floor: float) -> Iterator[tuple[Batch, float]]:
         for batch in batches:
-            self._spend(len(batch.sets))
+            self._spend(*batch.sets.shape)
             yield batch, floor
 
-    def _spend(self, tests: int) -> None:
+    def _spend(self, tests: int, size: int) -> None:
         stop_if_abandoned()
-        if self.tests_run + tests > self._last_test:
+        self._spare_seconds -= tests * self.test.cost(size)
+        if self.tests_run + tests > self._last_test and self._spare_seconds < 0:
             raise OutOfBudget("max_tests")
         if self.deadline is not None and time.monotonic() > self.deadline:
             raise OutOfBudget("time_limit")
@@ -116,7 +117,7 @@ class Inquiry:
         separated = False
         for key in keys:
             if not separated and key not in self._cache:
-                self._spend(1)
+                self._spend(1, len(key[2]))
                 self._cache[key] = self.test.compute(*key)
             yield SKIPPED if separated else self._cache[key]
             separated = separated or self._cache[key] > self.alpha

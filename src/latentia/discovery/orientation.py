@@ -133,10 +133,11 @@ def _mark_colliders(marks: Marks, colliders: Colliders) -> dict[Pair, float]:
     """
     chosen = np.argsort(-colliders.support, kind="stable")[: (colliders.support > 0).sum()]
     strengths: dict[Pair, float] = {}
-    for (a, b, c), support in zip(
-        colliders.triples[chosen].tolist(), colliders.support[chosen].tolist(), strict=True
-    ):
+    parts = (colliders.triples, colliders.support, colliders.ambiguous)
+    for (a, b, c), support, ambiguous in zip(*(p[chosen].tolist() for p in parts), strict=True):
         if a in marks.tails[b] or c in marks.tails[b]:
+            continue
+        if ambiguous and a not in marks.arrows[b] and c not in marks.arrows[b]:
             continue
         for end in (a, c):
             if end in marks.circles[b]:

@@ -12,7 +12,7 @@ from latentia.discovery import clustering, fci, fci_plus, hybrid, icd, rfci, sna
 from latentia.discovery.boss import best_dag
 from latentia.discovery.colliders import Colliders, decide
 from latentia.discovery.constraints import Constraints
-from latentia.discovery.inquiry import Inquiry, OutOfBudget, default_max_tests
+from latentia.discovery.inquiry import Inquiry, OutOfBudget
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation import Oriented, class_of_dag, orient_dag_class, orient_pag
 from latentia.discovery.search import Search
@@ -70,9 +70,6 @@ class Run:
     def advance(self, budget: Budget, executor: Executor) -> Iterator[int]:
         """Go on until the method ends or the budget does, yielding each finished order."""
         inquiry = self.inquiry
-        max_tests = (
-            default_max_tests(inquiry.test) if budget.max_tests is None else budget.max_tests
-        )
         deadline = None if budget.time_limit is None else time.monotonic() + budget.time_limit
         self.stopped = None
         with Task("Searching") as inquiry.task:
@@ -81,7 +78,7 @@ class Run:
                 if self._search is None and self.options.targets:
                     self._prune_marginally()
                 self.search.max_order = budget.max_order
-                with inquiry.budget(max_tests, deadline):
+                with inquiry.budget(budget.max_tests, deadline):
                     yield from self._stages()
                 self.finished = True
             except OutOfBudget as stop:

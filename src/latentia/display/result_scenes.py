@@ -26,8 +26,8 @@ MOST_ARCS_LABELLED = 4
 
 def scene_of(result: object) -> Scene:
     name = type(result).__name__
-    if isinstance(result, Graph):
-        return graph_scene(result)
+    if isinstance(result, Graph | str):
+        return graph_scene(Graph.of(result))
     if name in _SCENES:
         return _SCENES[name](result)
     if isinstance(graph := getattr(result, "graph", None), Graph):

@@ -178,7 +178,10 @@ def _ambiguous(searched: Searched, x: str, y: str) -> Finding:
     graph = searched.rival or searched.graph
     options, notes = options_of(graph, x, y)
     if not graph.edge(x, y) and y not in graph.ancestors(x):
-        options = _keeping_the_edge(options, graph, x, y)
+        if any(option.adjustment is None for option in options):
+            options += (_as_if_linked(graph, x, y, f"{x} has an effect too weak to show"),)
+    elif all(option.adjustment is None for option in options):
+        options += (_as_if_linked(graph, x, y, f"{x} causes {y} after all"),)
     if searched.scored and claim_of(searched.graph, x, y) == "identified":
         adjustment = Adjustment(searched.graph, x, y).efficient
         if adjustment not in {option.adjustment for option in options}:
@@ -188,19 +191,14 @@ def _ambiguous(searched: Searched, x: str, y: str) -> Finding:
     return Finding("ambiguous", reason, options=options, would_settle=(order, *settle), notes=notes)
 
 
-def _keeping_the_edge(
-    options: tuple[Option, ...], graph: Graph, x: str, y: str
-) -> tuple[Option, ...]:
-    """A zero that rests on a missing edge is joined by an estimate, with its interval."""
-    if all(option.adjustment is not None for option in options):
-        return options
+def _as_if_linked(graph: Graph, x: str, y: str, condition: str) -> Option:
+    """The estimate that joins a zero which rests on a missing edge or a doubted direction."""
     member = graph.member()
     causes = {*member.parents(x), *member.parents(y)} - {
         *member.descendants(x),
         *member.descendants(y),
     }
-    adjustment = tuple(name for name in graph.nodes if name in causes)
-    return (*options, Option(f"{x} has an effect too weak to show in the graph", adjustment))
+    return Option(condition, tuple(name for name in graph.nodes if name in causes))
 
 
 def _doubt(searched: Searched, x: str, y: str) -> tuple[str, list[str]]:

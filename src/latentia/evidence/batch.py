@@ -83,10 +83,6 @@ class IndependenceTest(ABC):
 
     name: str
     names: tuple[str, ...]
-    # Rough seconds for one set. It sizes the pieces of work, which keeps Ctrl-C prompt.
-    cost: float = 1e-4
-    # The factor by which each member past the first raises that cost, for the first few.
-    growth: float = 1.0
     # An exact test never errs, so searches may trust every mark and skip their safeguards.
     exact: bool = False
     # The largest set for which the rows leave degrees of freedom, where that is known.
@@ -100,6 +96,10 @@ class IndependenceTest(ABC):
 
         A p-value below `floor` may be given as 0, which saves working it out.
         """
+
+    def cost(self, size: int) -> float:
+        """Rough seconds for a set of this size. It sizes pieces of work, and the default budget."""
+        return 1e-4
 
     def p_value(self, x: int, y: int, given: Sequence[int] = ()) -> float:
         return float(self.p_values(Batch.of([(x, y, given)]))[0])

@@ -151,7 +151,8 @@ def _sample(graph: Graph, data: Any, test: Any, types: Any) -> Sample:
 def _p_values(test: IndependenceTest, implied: list[Independence]) -> Floats:
     at = {name: i for i, name in enumerate(test.names)}
     queries = [(at[s.a], at[s.b], [at[z] for z in s.given]) for s in implied]
-    step, parts = max(1, int(0.05 / test.cost)), [np.empty(0)]
+    largest = max((len(statement.given) for statement in implied), default=0)
+    step, parts = max(1, int(0.05 / test.cost(largest))), [np.empty(0)]
     with Task("Testing the graph", len(queries)) as task:
         for first in range(0, len(queries), step):
             parts.append(test.p_values(Batch.of(queries[first : first + step])))

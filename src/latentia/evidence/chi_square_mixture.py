@@ -22,13 +22,3 @@ def three_moment_p(statistic: float, c1: float, c2: float, c3: float) -> float:
         return math.nan
     freedom = (c2 / c3 ** (2 / 3)) ** 3
     return float(chdtrc(freedom, max(0.0, freedom + (statistic - c1) * math.sqrt(freedom / c2))))
-
-
-def gamma_p(statistic: float, c1: float, c2: float) -> float:
-    """The p-value under the gamma law with the same mean and variance; NaN if all weights are zero.
-
-    It spares the matrix product that Σ λ³ costs, but is too small in the far tail.
-    """
-    if not (c1 > 0 and c2 > 0):
-        return math.nan
-    return float(chdtrc(c1 * c1 / c2, max(0.0, statistic) * c1 / c2))

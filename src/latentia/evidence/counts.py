@@ -28,11 +28,8 @@ class CountTest(IndependenceTest):
     variance (Haldane 1940; Dawson 1954). Continuous columns of `table` must not be asked about.
     """
 
-    growth = 3.0
-
     def __init__(self, table: Table, name: str) -> None:
         self.name, self.names = name, table.names
-        self.cost = 3e-7 + 2e-10 * table.rows
         # Every member at least doubles the strata, and a test needs more rows than strata.
         self.max_order = int(math.log2(max(table.rows, 2)))
         levels = np.array([len(levels) for levels in table.levels])
@@ -47,6 +44,10 @@ class CountTest(IndependenceTest):
                 for codes, count in zip(self._codes, levels, strict=True)
             ]
         )
+
+    def cost(self, size: int) -> float:
+        # Bit sets cost more with every cell, until counting row by row takes over.
+        return 3e-7 + 1e-10 * self._codes.shape[1] * 3 ** min(size, 4)
 
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
         arrays = self._firsts, self._codes, self._bits

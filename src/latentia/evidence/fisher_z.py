@@ -24,12 +24,14 @@ class FisherZ(IndependenceTest):
     """With gaps, a test counts only the rows that are complete on its own columns."""
 
     name = "fisher_z"
-    cost = 2e-8
 
     def __init__(self, names: tuple[str, ...], moments: Moments) -> None:
         self.names = names
         self.max_order = moments.rows - 4
         self._moments = moments
+
+    def cost(self, size: int) -> float:
+        return 1e-8 * (1 + size)
 
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
         moments = self._moments

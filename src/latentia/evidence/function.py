@@ -14,10 +14,12 @@ class FunctionTest(OneAtATime):
     """Calls `function(x, y, given)` with column names. NaN or None means "cannot be computed"."""
 
     name = "function"
-    cost = 2e-3
 
     def __init__(self, names: tuple[str, ...], function: TestFunction) -> None:
         self.names, self._function = names, function
+
+    def cost(self, size: int) -> float:
+        return 2e-3
 
     def compute(self, x: int, y: int, given: tuple[int, ...]) -> float:
         a, b, held = self.names[x], self.names[y], tuple(self.names[z] for z in given)

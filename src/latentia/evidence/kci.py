@@ -11,7 +11,6 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.data.table import Table
 from latentia.evidence import hsic
 from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
 from latentia.evidence.kernel_test import KernelTest, marginal_p_value, residuals
@@ -38,9 +37,8 @@ class KCI(KernelTest):
     # Halves the time of that product, and moves p-values by less than 1e-5.
     _precision: type = np.float32
 
-    def __init__(self, table: Table, seed: int = 0) -> None:
-        super().__init__(table, seed)
-        self.cost = 5e-3 + 3e-8 * table.rows**2 + 1e-11 * table.rows**3
+    def cost(self, size: int) -> float:
+        return 5e-3 + 3e-8 * self.rows**2 + 1e-11 * self.rows**3
 
     def _factor(self, points: Floats) -> Floats:
         return pivoted_cholesky(points)

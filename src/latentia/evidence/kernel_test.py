@@ -43,7 +43,7 @@ class KernelTest(OneAtATime):
                 f"but there are {table.rows:,}. {self.way_on}"
             )
         self.max_order = max(0, (table.rows - MIN_ROWS) // ROWS_PER_GIVEN)
-        self.names, self.seed = table.names, seed
+        self.names, self.rows, self.seed = table.names, table.rows, seed
         self._nominal = [kind == "categorical" for kind in table.types]
         # In this order pivots, signs and the numbering of levels follow from the data alone.
         self._columns = table.values[canonical_rows(table)].T.copy()

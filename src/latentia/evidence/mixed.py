@@ -50,11 +50,14 @@ class MixedTest(IndependenceTest):
         if sample.wide or sample.heavy_gaps:
             self._columns = np.ascontiguousarray(standardised(design.matrix).T)
             self._starts = design.starts
-            self.cost = 2e-9 * sample.rows
         else:
             moments = moments_of(table, design) if curved else sample.moments
             self._correlation, self._starts = moments.correlation, moments.starts
-            self.cost = 3e-7
+
+    def cost(self, size: int) -> float:
+        width = (size + 2) * int(self._starts[-1]) / len(self.names)
+        from_rows = 0 if self._columns is None else 2e-10 * self._rows * width**2
+        return 2e-7 + 3e-10 * width**3 + from_rows
 
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
         if self._counts is None:
@@ -201,9 +204,11 @@ def _eliminate(matrix: Floats, start: int, stop: int, size: int) -> tuple[int, f
             volume *= matrix[k, k]
             scale = 1.0 / matrix[k, k]
             for i in range(k + 1, size):
-                slope = matrix[i, k] * scale
-                for j in range(k + 1, i + 1):
-                    matrix[i, j] -= slope * matrix[j, k]
+                # Mirrored into the unused upper triangle, the column can be read in order.
+                slope, matrix[k, i] = matrix[i, k] * scale, matrix[i, k]
+                row, pivot = np.uint64(i), np.uint64(k)
+                for j in range(np.uint64(k + 1), np.uint64(i + 1)):
+                    matrix[row, j] -= slope * matrix[pivot, j]
     return rank, volume
 
 

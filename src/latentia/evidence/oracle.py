@@ -14,9 +14,9 @@ class Oracle(OneAtATime):
 
     name = "oracle"
     exact = True
-    cost = 2e-5
 
-    def __init__(self, graph: Graph, hidden: Names = (), selected: Names = ()) -> None:
+    def __init__(self, graph: Graph | str, hidden: Names = (), selected: Names = ()) -> None:
+        graph = Graph.of(graph)
         graph.require_legal()
         self.graph = graph.replace(
             hidden=graph.hidden | set(graph.named(graph.indices(hidden))),

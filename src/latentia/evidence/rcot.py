@@ -9,7 +9,6 @@ import math
 
 import numpy as np
 
-from latentia.data.table import Table
 from latentia.evidence import hsic
 from latentia.evidence.chi_square_mixture import power_sums, three_moment_p
 from latentia.evidence.kernel_test import KernelTest, index_features, residuals
@@ -34,9 +33,8 @@ class RCoT(KernelTest):
     max_rows = 1_000_000
     way_on = 'Use a random sample of the rows, or test="auto".'
 
-    def __init__(self, table: Table, seed: int = 0) -> None:
-        super().__init__(table, seed)
-        self.cost = 2e-3 + 5e-6 * table.rows
+    def cost(self, size: int) -> float:
+        return 2e-3 + 5e-6 * self.rows
 
     def _features(self, points: Floats, column: int) -> Floats:
         if len(points) == 1:

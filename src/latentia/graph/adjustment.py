@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
+from typing import Any
 
 from latentia.graph import meek
 from latentia.graph.edges import ARROW, TAIL, Links
@@ -23,7 +24,7 @@ MAX_SETS = 10_000
 
 
 def adjustment_sets(
-    graph: Graph, treatment: Name, outcome: Name, *, including: Names = (), direct: bool = False
+    graph: Any, treatment: Name, outcome: Name, *, including: Names = (), direct: bool = False
 ) -> list[tuple[str, ...]]:
     """The minimal sets of measured nodes that identify the total effect, smallest first.
 
@@ -31,7 +32,7 @@ def adjustment_sets(
     the nodes of `including`. With `direct`, the sets are those for the coefficient of the edge
     from treatment to outcome in a linear model.
     """
-    question = Adjustment(graph, treatment, outcome, including)
+    question = Adjustment(Graph.of(graph), treatment, outcome, including)
     found = list(
         islice(question.direct_sets() if direct else question.minimal_sets(), MAX_SETS + 1)
     )

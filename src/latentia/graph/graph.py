@@ -1,5 +1,6 @@
 """The one graph type."""
 
+import os
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, get_args
@@ -93,6 +94,8 @@ class Graph(Result):
                 f"Expected a graph, but got {type(source).__name__}. Use lt.Graph.parse for text, "
                 "lt.read_graph for a file, or latentia.formats for another library's object."
             )
+        if isinstance(graph, str) and "." in graph and os.path.isfile(graph):  # noqa: PTH113
+            raise InputError(f"{graph} is a file, not a graph. Pass lt.read_graph({graph!r}).")
         return cls.parse(graph) if isinstance(graph, str) else graph
 
     @classmethod

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -18,6 +19,14 @@ from latentia.latent.linear import LinearModel
 from latentia.latent.result import HiddenCauses, LatentEffect
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
+
+
+def _scores(
+    estimates: Estimates, values: Any, nodes: list[int], index: Any, names: list[str]
+) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(estimates.scores(values, nodes), index, names)
 
 
 class Assembly:
@@ -101,13 +110,7 @@ class Assembly:
                 between.append(k)
         errors = estimates.standard_errors(gradients[between], values) if between else np.empty(0)
         effects = self._effects([model.edges[k] for k in between], weights[between], errors)
-
-        def scores() -> Any:
-            import pandas as pd
-
-            assert values is not None
-            return pd.DataFrame(estimates.scores(values, self._hidden), index, list(found.latents))
-
+        scores = partial(_scores, estimates, values, self._hidden, index, list(found.latents))
         return replace(
             found,
             loadings=self._by_name({h: self._by_name(row) for h, row in loadings.items()}),

@@ -20,7 +20,7 @@ from latentia.models.record import ALTERNATIVES, Record, Search
 from latentia.models.tables import TableKernel
 from latentia.models.variable import Variable
 from latentia.runtime.errors import InputError
-from latentia.runtime.files import PathLike, read_text, write_text
+from latentia.runtime.files import PathLike, write_text
 
 FORMAT = "latentia-model"
 VERSION = 1
@@ -63,10 +63,6 @@ def _decoded(item: dict[str, Any]) -> Any:
     if np.dtype(item["dtype"]).kind not in "biuf":
         raise ValueError("an array does not hold numbers")
     return np.array(item["values"], item["dtype"]).reshape(item["shape"])
-
-
-def read_document(path: PathLike) -> dict[str, Any]:
-    return parse_document(read_text(path), path)
 
 
 def parse_document(text: str, source: object) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable
 from difflib import get_close_matches
+from numbers import Real
 
 from latentia.runtime.wording import listed
 
@@ -41,7 +42,7 @@ def check_choice(option: str, value: object, choices: Collection[object]) -> Non
 
 def check_share(option: str, value: float) -> None:
     """Refuse a value of `option`, such as alpha, that is not strictly between 0 and 1."""
-    if not isinstance(value, int | float) or not 0 < value < 1:
+    if not isinstance(value, Real) or not 0 < float(value) < 1:
         raise InputError(f"{option} must lie strictly between 0 and 1, but is {value!r}.")
 
 
