@@ -1,6 +1,7 @@
 """Whole calls beside the fastest peer: one thread each, the same data, one run."""
 
 from functools import partial
+from statistics import fmean
 
 import andrey
 import flopsearch
@@ -27,7 +28,7 @@ WORKLOADS = {
 }
 
 
-def race(title, simulation, options, label, peer, read):
+def _one_race(simulation, options, peer, read):
     values, names = shuffled(simulation)
     ours, found = cpu_seconds(lambda: lt.discover(values, **options, workers=1), repeats=7)
     theirs, output = cpu_seconds(lambda: peer(values), repeats=3)
@@ -38,9 +39,15 @@ def race(title, simulation, options, label, peer, read):
         kind=found.graph.kind,
     )
     other = read(output, names, graph.kind)
-    scores = (mean_accuracy([accuracy(each, simulation.graph)]) for each in (graph, other))
-    same = lt.compare(graph, other).adjacencies.f1 == 1
-    return title, label, ours, theirs, f"{theirs / ours:.1f}×", *scores, "yes" if same else "no"
+    scores = (accuracy(each, simulation.graph) for each in (graph, other))
+    return ours, theirs, *scores, lt.compare(graph, other).adjacencies.f1 == 1
+
+
+def race(title, simulations, options, label, peer, read):
+    runs = (_one_race(simulation, options, peer, read) for simulation in simulations)
+    ours, theirs, *scores, same = zip(*runs, strict=True)
+    times = fmean(ours), fmean(theirs), f"{sum(theirs) / sum(ours):.1f}×"
+    return title, label, *times, *map(mean_accuracy, scores), "yes" if all(same) else "no"
 
 
 def _table(races):
@@ -55,7 +62,7 @@ def searches():
     _table(
         race(
             title,
-            lt.simulate(**design, seed=1),
+            [lt.simulate(**design, seed=1)],
             {"method": method, "test": test},
             f"andrey {peer.func.__name__.upper()}",
             peer,
@@ -68,15 +75,14 @@ def searches():
 def order_search():
     _table(
         race(
-            f"Order search, 100 columns, degree {degree}, graph {seed}",
-            lt.simulate(100, 1_000, degree=degree, seed=seed),
+            f"Order search, 100 columns, degree {degree}",
+            [lt.simulate(100, 1_000, degree=degree, seed=seed) for seed in range(1, 11)],
             {"method": "boss"},
             "flopsearch",
             lambda values: flopsearch.flop(values, 2.0, restarts=0),
             from_flop,
         )
         for degree in (4, 10)
-        for seed in (1, 2, 3)
     )
 
 

@@ -61,6 +61,11 @@ def test_several_processes_can_start_on_a_cold_compile_cache(tmp_path):
     assert output(python(SEARCH, NUMBA_CACHE_DIR=str(tmp_path))) == COLLIDER
 
 
+def test_compiling_is_announced_once(tmp_path):
+    said = [python(SEARCH, NUMBA_CACHE_DIR=str(tmp_path)).communicate()[1] for _ in range(2)]
+    assert [text.count("Compiling") for text in said] == [1, 0]
+
+
 def test_an_install_with_no_writable_folder_works():
     # Permissions do not bind root, so the refusal is staged where Numba probes for it.
     refuse = """

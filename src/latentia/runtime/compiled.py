@@ -4,7 +4,10 @@ from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 from numba import int64, njit
+from numba.core import event
 from numba.extending import intrinsic
+
+from latentia.runtime.progress import announce
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,6 +30,22 @@ def compiled(function: Function) -> Function:
         return cast(Function, njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # A read-only install with no writable home.
         return cast(Function, njit(**_OPTIONS)(function))
+
+
+class _FirstCompilation(event.Listener):
+    """Numba tells of a compilation only when its cache has nothing to offer."""
+
+    announced = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.announced and started.data["dispatcher"].__module__.startswith("latentia."):
+            self.announced = announce("Compiling for this machine, which is needed only once.")
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _FirstCompilation())
 
 
 @intrinsic

@@ -66,6 +66,14 @@ def progress(listener: Listener | None) -> Iterator[None]:
         _listener.reset(token)
 
 
+def announce(sentence: str) -> bool:
+    """Explain a wait that has no steps, where progress is being shown. False if it is not."""
+    shown = _listener.get() is _STATUS_LINE and sys.stderr is not None
+    if shown:
+        print(sentence, file=sys.stderr, flush=True)
+    return shown
+
+
 class Task:
     """A piece of long work: `with Task("Resampling", total=50) as task: task.advance()`."""
 
