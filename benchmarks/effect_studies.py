@@ -46,6 +46,11 @@ def _curved_confounding(rng, noise, a, b, g):
     return {"X": x, "Y": 0.5 * x + a * a + np.sin(2 * b) + b + noise()}
 
 
+def _skewed_confounder(rng, noise, a, b, g):
+    x = a + noise()
+    return {"X": x, "Y": 0.5 * x + 3 * a + noise(), "A": np.exp(10 + 1.2 * a)}
+
+
 def _curved_effect(rng, noise, a, b, g):
     x = a + noise()
     return {"X": x, "Y": 0.5 * x + 0.3 * x * x + a + noise()}
@@ -93,6 +98,7 @@ def _front_door(rng, noise, a, b, g):
 STUDIES = {
     "unequal variances": Study(_unequal_variances, 0.5),
     "curved confounding": Study(_curved_confounding, 0.5),
+    "skewed confounder": Study(_skewed_confounder, 0.5),
     "curved effect, mean slope": Study(_curved_effect, 0.5),
     "binary treatment, ate": Study(_binary_treatment, 1.0),
     "binary treatment, att": Study(

@@ -16,8 +16,8 @@ from latentia.graph.marks import Marks, Reason
 from latentia.runtime.executor import stop_if_abandoned
 
 # A <-> edge costs this share more than a directed one, which keeps two paths that happen to cancel
-# from being read as a hidden cause. A removal pays for one at most: else one that needs two, as in
-# M-bias, would be refused however many rows there were.
+# from being read as a hidden cause. Several divide what is left of a removal's saving: some must
+# remain, or M-bias, which needs two, would be missed however many rows there were.
 SURCHARGE = 0.6
 
 _COLLIDER = Reason("collider")
@@ -62,8 +62,10 @@ class Vetting:
         adjacent[b].remove(a)
         self._separators[a, b] = given
         after, confounded = self._weigh(window)
-        surcharge = SURCHARGE * min(confounded - confounded_before, self._score.price(a, b))
-        if after + surcharge < before:
+        price = self._score.price(a, b)
+        needed = (confounded - confounded_before) / price
+        share = SURCHARGE * needed if needed <= 1 else 1 - (1 - SURCHARGE) / needed
+        if after + share * price < before:
             return True
         adjacent[a].add(b)
         adjacent[b].add(a)

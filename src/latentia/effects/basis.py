@@ -11,12 +11,15 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.data.design import normal_scores
 from latentia.runtime.arrays import Floats
 
 # The outer knots lie near the 0.5% and 99.5% quantiles; beyond them a spline is straight.
 _OUTER_KNOT = 2.6
 _RANK_TOLERANCE = 1e-10
 _LARGEST_FACTOR = 4.0
+# The correlation of a column with its normal scores; 0.977 for a uniform one.
+_NEARLY_NORMAL = 0.96
 
 
 def joined(blocks: Sequence[Floats], rows: int) -> Floats:
@@ -67,6 +70,20 @@ class Bends:
         cubes = past * past * past
         steps = (cubes[:, :-1] - cubes[:, -1:]) / (self._knots[-1] - self._knots[:-1])
         return steps[:, :-1] - steps[:, -1:]
+
+
+def curves(values: Floats) -> Floats:
+    """The terms that follow any smooth function of a standardised column, beside its line.
+
+    A cubic cannot follow the logarithm of a skewed column such as income, and what it missed would
+    confound. So such a column also gets a spline in its ranks.
+    """
+    bends, scores = Bends(values).terms, normal_scores(values)
+    if np.corrcoef(values, scores)[0, 1] > _NEARLY_NORMAL:
+        return bends
+    ranked = centred(np.column_stack([scores, Bends(scores).terms]))
+    ranked -= np.outer(values, values @ ranked) / len(values)
+    return np.hstack([bends, ranked @ whitener(ranked) * np.sqrt(len(values))])
 
 
 def products(a: Floats, b: Floats) -> Floats:

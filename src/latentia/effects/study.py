@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from latentia.data.covariance import Covariance
 from latentia.data.design import standardised
 from latentia.data.table import State, Table
-from latentia.effects.basis import Bends, centred, interactions, joined, level_terms
+from latentia.effects.basis import centred, curves, interactions, joined, level_terms
 from latentia.effects.regression import Regression
 from latentia.effects.result import Contrast, Estimand, Overlap, Sensitivity
 from latentia.runtime.arrays import Floats
@@ -179,7 +179,7 @@ class Study:
         blocks = [self.block(name) for name in names]
         room = self.room(sum(block.shape[1] for block in blocks))
         smooth = [name for name in names if not self.levels(name)]
-        bends = [Bends(self.block(name)[:, 0]).terms for name in smooth if len(smooth) <= room]
+        bends = [curves(self.block(name)[:, 0]) for name in smooth if len(smooth) <= room]
         if sum(bend.shape[1] for bend in bends) > room:
             bends = []
         room = min(room - sum(bend.shape[1] for bend in bends), MAX_INTERACTIONS)
