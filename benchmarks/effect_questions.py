@@ -53,6 +53,21 @@ def linear(seed: int, rows: int = ROWS) -> Iterator[Question]:
         yield Question(study.data, x, y, kind, lambda label, x=x, y=y: study.effect(x, y))
 
 
+def in_time_order(seed: int) -> Iterator[tuple[Question, list[str]]]:
+    """An edge with all that precedes it. `kind` says whether some of that is a valid set."""
+    study, rng = lt.simulate(20, ROWS, degree=3, hidden=4, seed=seed), np.random.default_rng(seed)
+    dag = study.graph
+    order = [node for node in dag.topological_order() if node not in dag.hidden]
+    edges = [(x, y) for x, _, y in dag.edges if x not in dag.hidden]
+    # Children of one hidden cause, so that confounded pairs are not rare.
+    siblings = [n for n in order if n in dag.children(min(dag.hidden))][:2]
+    for x, y in (*(edges[at] for at in rng.permutation(len(edges))[:2]), siblings):
+        before = order[: order.index(x)]
+        unknown = dag.replace(hidden=set(dag.nodes) - {*before, x, y})
+        kind = "adjustable" if Adjustment(unknown, x, y).efficient is not None else "confounded"
+        yield Question(study.data, x, y, kind, lambda _, x=x, y=y: study.effect(x, y)), before
+
+
 # Each curve rises or falls throughout, or folds back so that its correlation can vanish.
 MONOTONE = (lambda v: 2 * np.tanh(v), lambda v: np.logaddexp(0, 2 * v), np.arcsinh)
 FOLDED = (*MONOTONE, lambda v: 2 * np.sin(v), lambda v: 1.5 * np.sqrt(v * v + 0.1))

@@ -82,6 +82,12 @@ def _gaps(rng, noise, a, b, g):
     return {"X": x, "Y": y, "A": np.where(rng.random(len(a)) < 0.6 * expit(y - 2), np.nan, a)}
 
 
+def _skewed_with_gaps(rng, noise, a, b, g):
+    x = rng.random(len(a)) < expit(a)
+    income = np.where(rng.random(len(a)) < 0.25, np.nan, np.exp(a))
+    return {"X": x, "Y": 2 * x + 2 * a + noise(), "A": income}
+
+
 def _instrument(rng, noise, a, b, g):
     hidden = noise()
     x = 0.4 * a + b + hidden + noise()
@@ -109,6 +115,7 @@ STUDIES = {
     "binary outcome": Study(_binary_outcome, _mean(expit(_POINTS + 1) - expit(_POINTS))),
     "three arms": Study(_three_arms, 2.0),
     "confounder missing by outcome": Study(_gaps, 0.5),
+    "skewed confounder with gaps": Study(_skewed_with_gaps, 2.0),
     "instrument": Study(_instrument, 0.5, {"graph": "A --> X --> Y; X <-> Y; X <-- B --> Y"}),
     "front door": Study(_front_door, 1.0, {"graph": "X --> M --> Y; X <-> Y"}),
 }

@@ -51,6 +51,17 @@ def verdict_rows() -> Iterator[list[Any]]:
         ]
 
 
+def time_order_rows() -> Iterator[list[Any]]:
+    tallies: dict[str, Counter[str]] = {"adjustable": Counter(), "confounded": Counter()}
+    for seed in range(FRESH, FRESH + 300):
+        for question, before in questions.in_time_order(seed):
+            tallies[question.kind][questions.score(question, before=before)] += 1
+    for kind, tally in tallies.items():
+        tally["confounded"] += tally.pop("wrongly confounded", 0)
+        marks = "right", "wrong", "assumed", "ambiguous", "confounded"
+        yield [kind, tally.total(), *(f"{tally[mark] / tally.total():.1%}" for mark in marks)]
+
+
 def coverage_rows() -> Iterator[list[Any]]:
     for name, study in effect_studies.STUDIES.items():
         answers = (study.answer(seed, 1_000) for seed in range(FRESH, FRESH + SIMULATIONS))
@@ -143,8 +154,13 @@ def verdicts():
     )
 
 
+def time_order():
+    header = ["Truth", "Questions", "Supported, right", "Supported, wrong", "Assumed"]
+    print_table("Verdicts with time order", [*header, "Ambiguous", "Confounded"], time_order_rows())
+
+
 # `wide` reads the peak memory of the process, so it goes first.
-STUDIES = (wide, speed, real, coverage, verdicts)
+STUDIES = (wide, speed, real, coverage, verdicts, time_order)
 
 if __name__ == "__main__":
     run_studies(STUDIES)

@@ -1,5 +1,6 @@
 import json
 import random
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -135,6 +136,14 @@ def test_pgmpy_reads_our_bif(tmp_path):
         kernel = model.kernels[cpd.variable]
         assert cpd.variables[1:] == [parent.name for parent in kernel.parents]
         assert np.array_equal(np.moveaxis(cpd.values, 0, -1), kernel.probabilities)
+
+
+@pytest.mark.parametrize("field", ['"value": ', '"centre": ', '"scale": '])
+def test_an_integer_too_long_for_an_array_is_refused(tmp_path, field):
+    text = (Path(__file__).parent / "version_1.json").read_text()
+    (tmp_path / "m.json").write_text(re.sub(rf"{field}[-\d.]+", f"{field}{2**70}", text))
+    with pytest.raises(lt.InputError, match=r"m\.json"):
+        lt.read_model(tmp_path / "m.json")
 
 
 def test_a_truncated_or_newer_file_gets_a_clear_error(tmp_path):

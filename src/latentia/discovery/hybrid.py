@@ -19,6 +19,8 @@ from latentia.graph.reachability import topological_order
 
 # A collider of the order search outweighs one that rests on a single pair of tests.
 SCORE_SUPPORT = 3.0
+# Tests only refine a graph that is already good, so they get this share of the default budget.
+WORK_SHARE = 0.2
 
 
 def dag_links(parents: list[set[int]]) -> Links:

@@ -55,9 +55,14 @@ class Inquiry:
         return int(min(max(PIECE_SECONDS / self.test.cost(size), 1), MAX_PIECE))
 
     @contextmanager
-    def budget(self, max_tests: float | None, deadline: float | None) -> Iterator[None]:
-        """Within the block, raise OutOfBudget instead of going past either limit."""
-        self._spare_seconds = DEFAULT_WORK_SECONDS if max_tests is None else 0.0
+    def budget(
+        self, max_tests: float | None, deadline: float | None, share: float = 1
+    ) -> Iterator[None]:
+        """Within the block, raise OutOfBudget instead of going past either limit.
+
+        Without `max_tests`, this `share` of the default work is allowed.
+        """
+        self._spare_seconds = share * DEFAULT_WORK_SECONDS if max_tests is None else 0.0
         allowed = _tests_always_allowed(self.test) if max_tests is None else max_tests
         self._last_test, self.deadline = self.tests_run + allowed, deadline
         try:

@@ -78,7 +78,8 @@ class Run:
                 if self._search is None and self.options.targets:
                     self._prune_marginally()
                 self.search.max_order = budget.max_order
-                with inquiry.budget(budget.max_tests, deadline):
+                share = hybrid.WORK_SHARE if self.options.method == "auto" else 1
+                with inquiry.budget(budget.max_tests, deadline, share):
                     yield from self._stages()
                 self.finished = True
             except OutOfBudget as stop:

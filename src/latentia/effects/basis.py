@@ -72,14 +72,20 @@ class Bends:
         return steps[:, :-1] - steps[:, -1:]
 
 
+def scores_if_skewed(values: Floats) -> Floats | None:
+    """The normal scores of a column that is far from normal."""
+    scores = normal_scores(values)
+    return scores if np.ptp(values) and np.corrcoef(values, scores)[0, 1] < _NEARLY_NORMAL else None
+
+
 def curves(values: Floats) -> Floats:
     """The terms that follow any smooth function of a standardised column, beside its line.
 
     A cubic cannot follow the logarithm of a skewed column such as income, and what it missed would
     confound. So such a column also gets a spline in its ranks.
     """
-    bends, scores = Bends(values).terms, normal_scores(values)
-    if np.corrcoef(values, scores)[0, 1] > _NEARLY_NORMAL:
+    bends = Bends(values).terms
+    if (scores := scores_if_skewed(values)) is None:
         return bends
     ranked = centred(np.column_stack([scores, Bends(scores).terms]))
     ranked -= np.outer(values, values @ ranked) / len(values)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from latentia.data.design import standardised
 from latentia.data.table import Table
-from latentia.effects.basis import joined, level_terms
+from latentia.effects.basis import joined, level_terms, scores_if_skewed
 from latentia.effects.regression import contrast
 from latentia.effects.result import Contrast
 from latentia.effects.ridge import Logistic, choose_penalties, fit_amounts
@@ -40,10 +40,27 @@ def completions(table: Table, seed: int) -> Iterator[Table]:
 
 
 def _block(column: Floats, levels: Sequence[object]) -> Floats:
-    return level_terms(column) if levels else standardised(column[:, None])
+    if levels:
+        return level_terms(column)
+    scores = scores_if_skewed(column)
+    return standardised(np.column_stack([column] if scores is None else [column, scores]))
+
+
+def _unexplained(design: Floats, target: Floats) -> float:
+    return float(np.var(target - design @ np.linalg.lstsq(design, target)[0]) / np.var(target))
 
 
 def _draw_amounts(
+    design: Floats, seen: Floats, gap: NDArray[np.bool_], rng: np.random.Generator
+) -> Floats:
+    """On the column's own scale, or on that of its ranks if the others predict those better."""
+    scores = scores_if_skewed(seen)
+    if scores is None or _unexplained(design[~gap], seen) < _unexplained(design[~gap], scores):
+        return _draw_around_a_line(design, seen, gap, rng)
+    return np.interp(_draw_around_a_line(design, scores, gap, rng), np.sort(scores), np.sort(seen))
+
+
+def _draw_around_a_line(
     design: Floats, seen: Floats, gap: NDArray[np.bool_], rng: np.random.Generator
 ) -> Floats:
     # Fitting to a bootstrap sample carries the doubt about the model into the draws.

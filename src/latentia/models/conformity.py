@@ -30,5 +30,8 @@ def _conforms(value: Any, hint: Any) -> bool:
     if origin is np.ndarray:
         return isinstance(value, np.ndarray) and value.dtype == np.float64
     if hint is float:
-        return type(value) in (int, float) and isfinite(value)
+        # NumPy would keep a longer integer as an object.
+        return (
+            isfinite(value) if type(value) is float else type(value) is int and abs(value) < 2**63
+        )
     return hint is Any or type(value) is hint

@@ -30,7 +30,8 @@ class Fixed(Kernel):
     value: Any
 
     def __post_init__(self) -> None:
-        if self.parents or np.any(self.node.encode(self.node.decode(self.value)) != self.value):
+        usable = not self.parents and np.asarray(self.value).dtype.kind in "biuf"
+        if not usable or np.any(self.node.encode(self.node.decode(self.value)) != self.value):
             raise InputError(f"{self.node.name!r} cannot be fixed at {self.value!r}.")
 
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
