@@ -146,6 +146,28 @@ def test_awkward_states_survive_saving(run, command):
     assert set(loaded) == {"very low", "a,b", ">5"}
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        "discover t.csv --save ./t.csv",
+        "latents t.csv --scores t.csv",
+        "fit t.csv --graph g.graph -o t.csv",
+        "fit t.csv --graph g.graph -o g.graph",
+        "simulate --graph g.graph -o g.graph",
+        "simulate -o new.json --save-model new.json",
+        "convert g.graph g.graph --to adjacency",
+    ],
+)
+def test_no_command_writes_over_its_own_input(command, tmp_path, monkeypatch, arguments):
+    monkeypatch.chdir(tmp_path)
+    files = {"t.csv": base().to_csv(index=False), "g.graph": "A --> C  # mine"}
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    outcome = command(*arguments.split())
+    assert outcome.status == 2 and "named twice" in outcome.err
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == files
+
+
 def test_very_unlikely_evidence_gives_the_right_posterior(command, tmp_path):
     children = [f"C{i} = bernoulli(2e-9 if A and {i} == 0 else 1e-9)" for i in range(40)]
     (tmp_path / "m.scm").write_text("\n".join(["A = bernoulli(0.5)", *children]))

@@ -17,6 +17,7 @@ from latentia.cli import (
     query,
     simulate,
 )
+from latentia.cli.output import guarding_files
 from latentia.runtime.errors import InputError
 
 app = typer.Typer(
@@ -38,7 +39,7 @@ for command in (
     simulate.simulate,
     convert.convert,
 ):
-    app.command()(command)
+    app.command()(guarding_files(command))
 
 
 def main() -> None:

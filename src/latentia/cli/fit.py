@@ -7,7 +7,6 @@ from typer import Option
 
 from latentia.cli import options as o
 from latentia.cli.output import show
-from latentia.cli.query import Arrays, refuse_options
 from latentia.runtime.errors import InputError
 
 _FOR_UNDERSTUDIES = ("strategy", "penalty", "exclude")
@@ -51,7 +50,7 @@ def fit(
     starts: Annotated[int | None, Option(help="Random starts of EM.")] = None,
     max_iterations: Annotated[int, Option(help="The limit for each start of EM.")] = 1000,
     resamples: Annotated[int, Option(help="Bootstrap fits to keep, for intervals after EM.")] = 0,
-    arrays: Arrays = None,
+    arrays: o.Arrays = None,
     understudy: Annotated[
         bool,
         Option("--understudy", help="Train one network that only conditions; any graph, or none."),
@@ -79,9 +78,9 @@ def fit(
 
     options = locals()
     if understudy:
-        refuse_options(fit, options, _FOR_KERNELS, "does not apply to --understudy")
+        o.refuse_options(fit, options, _FOR_KERNELS, "does not apply to --understudy")
     else:
-        refuse_options(fit, options, _FOR_UNDERSTUDIES, "applies only to --understudy")
+        o.refuse_options(fit, options, _FOR_UNDERSTUDIES, "applies only to --understudy")
     drawn = lt.read_graph(graph) if graph else None
     drawn = drawn.member() if drawn and member else drawn
     training = neural.Training(**_given(rate=rate, steps=steps))
@@ -105,7 +104,7 @@ def fit(
         networks = neural.Network(training), neural.VAE(training=training, **_given(latent=latent))
         chosen = with_networks(o.assignments("--kernels", kernels), drawn, cells, *networks)
         if not any(kind in networks for kind in chosen.values()):
-            refuse_options(fit, options, ("rate", "steps", "latent"), "needs a neural kernel")
+            o.refuse_options(fit, options, ("rate", "steps", "latent"), "needs a neural kernel")
         model = lt.fit(
             drawn,
             table,

@@ -1,7 +1,8 @@
 """Options that several commands share, and the reading of their values."""
 
 import csv
-from collections.abc import Iterator
+import inspect
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
@@ -65,6 +66,11 @@ Cluster = Annotated[
 KnowledgeFile = Annotated[
     Path | None, Option("--knowledge", metavar="FILE", help="Tiers, required and forbidden edges.")
 ]
+Do = Annotated[list[str] | None, Option(metavar="A=VALUE", help="What is set by intervention.")]
+Arrays = Annotated[
+    list[str] | None,
+    Option(metavar="NODE=FILE", help="A .npy file with an image or embedding for each row."),
+]
 
 
 @contextmanager
@@ -118,3 +124,29 @@ def assignments(option: str, values: list[str] | None) -> dict[str, str]:
             raise InputError(f"{option} takes NAME=VALUE, but got {item!r}.")
         pairs[name.strip()] = value.strip()
     return pairs
+
+
+def node_values(option: str, items: list[str] | None, nodes: Collection[str]) -> dict[str, str]:
+    """NODE=VALUE items. States such as >=5 hold "=" too, so the split comes after a known node."""
+    found: dict[str, str] = {}
+    for item in names(items) or ():
+        ends = [i for i, sign in enumerate(item) if sign == "=" and item[:i].strip() in nodes]
+        pair = (
+            {item[: ends[0]].strip(): item[ends[0] + 1 :].strip()}
+            if ends
+            else assignments(option, [f'"{item}"'])
+        )
+        for node in pair.keys() & found.keys():
+            raise InputError(f"{option} names {node!r} twice. Keep one value.")
+        found |= pair
+    return found
+
+
+def refuse_options(
+    command: Callable[..., None], options: dict[str, Any], unfit: Iterable[str], why: str
+) -> None:
+    """Refuse any of these options that was changed from its default, rather than ignore it."""
+    parameters = inspect.signature(command).parameters
+    for name in unfit:
+        if options[name] != parameters[name].default:
+            raise InputError(f"--{name.replace('_', '-')} {why}. Leave it out.")

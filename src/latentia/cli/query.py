@@ -1,7 +1,6 @@
 """`latentia query`."""
 
-import inspect
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -13,11 +12,6 @@ from latentia.runtime.errors import InputError
 
 Given = Annotated[
     list[str] | None, Option(metavar="A=VALUE", help="What is observed; a .npy file for an array.")
-]
-Do = Annotated[list[str] | None, Option(metavar="A=VALUE", help="What is set by intervention.")]
-Arrays = Annotated[
-    list[str] | None,
-    Option(metavar="NODE=FILE", help="A .npy file with an image or embedding for each row."),
 ]
 
 _FOR_MODELS = ("mechanism", "most_probable", "interval", "method", "draws")
@@ -31,7 +25,7 @@ def query(
         list[str] | None, Argument(metavar="NODE...", help="The nodes to ask about.")
     ] = None,
     given: Given = None,
-    do: Do = None,
+    do: o.Do = None,
     policy: Annotated[
         str | None, Option(metavar="EQUATIONS", help="Intervene by a rule: 'T = age > 60'.")
     ] = None,
@@ -52,7 +46,7 @@ def query(
     rows: Annotated[
         Path | None, Option(metavar="TABLE", help="For an understudy: answer for each row.")
     ] = None,
-    arrays: Arrays = None,
+    arrays: o.Arrays = None,
     exclude: o.Exclude = None,
     output: Annotated[
         Path | None,
@@ -72,25 +66,25 @@ def query(
         raise InputError("--most-probable takes no nodes, no --counterfactual and no --interval.")
     loaded = lt.read_model(model)
     nodes = loaded.variables
-    evidence = _with_arrays(values("--given", given, nodes), nodes)
-    actions = _with_arrays(values("--do", do, nodes), nodes)
+    evidence = _with_arrays(o.node_values("--given", given, nodes), nodes)
+    actions = _with_arrays(o.node_values("--do", do, nodes), nodes)
     asked = [name for text in targets or () for name in _split(text, nodes)]
     settings = {"interval": interval, "method": method, "draws": draws, "seed": seed}
     if not (rows or arrays):
-        refuse_options(query, options, ["exclude"], "applies only to --rows")
+        o.refuse_options(query, options, ["exclude"], "applies only to --rows")
     if isinstance(loaded, Understudy):
         if actions or policy or counterfactual:
             loaded.intervene()
-        refuse_options(query, options, _FOR_MODELS, "does not apply to an understudy")
+        o.refuse_options(query, options, _FOR_MODELS, "does not apply to an understudy")
         if rows or arrays:
-            refuse_options(query, options, ["given"], "does not combine with --rows or --arrays")
+            o.refuse_options(query, options, ["given"], "does not combine with --rows or --arrays")
             files = o.assignments("--arrays", arrays)
             answer: Any = loaded.query_rows(asked, rows, arrays=files, exclude=o.names(exclude))
         else:
             answer = loaded.query(asked, evidence)
     else:
         why = "is for an understudy; a model takes one case in --given"
-        refuse_options(query, options, ["rows", "arrays"], why)
+        o.refuse_options(query, options, ["rows", "arrays"], why)
         if policy:
             actions |= loaded.changes(policy)
         if most_probable:
@@ -104,16 +98,6 @@ def query(
     if output:
         _save(answer, output)
     show(answer, as_json)
-
-
-def refuse_options(
-    command: Callable[..., None], options: dict[str, Any], names: Iterable[str], why: str
-) -> None:
-    """Refuse any of these options that was changed from its default, rather than ignore it."""
-    parameters = inspect.signature(command).parameters
-    for name in names:
-        if options[name] != parameters[name].default:
-            raise InputError(f"--{name.replace('_', '-')} {why}. Leave it out.")
 
 
 def _with_arrays(texts: dict[str, str], variables: Any) -> dict[str, Any]:
@@ -143,19 +127,3 @@ def _save(answer: Any, path: Path) -> None:
 
 def _split(text: str, nodes: Collection[str]) -> list[str]:
     return [text] if text in nodes else o.names([text]) or []
-
-
-def values(option: str, items: list[str] | None, nodes: Collection[str]) -> dict[str, str]:
-    """NODE=VALUE items. States such as >=5 hold "=" too, so the split comes after a known node."""
-    found: dict[str, str] = {}
-    for item in o.names(items) or ():
-        ends = [i for i, sign in enumerate(item) if sign == "=" and item[:i].strip() in nodes]
-        pair = (
-            {item[: ends[0]].strip(): item[ends[0] + 1 :].strip()}
-            if ends
-            else o.assignments(option, [f'"{item}"'])
-        )
-        for node in pair.keys() & found.keys():
-            raise InputError(f"{option} names {node!r} twice. Keep one value.")
-        found |= pair
-    return found

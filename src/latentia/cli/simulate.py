@@ -8,7 +8,6 @@ from typer import Option
 
 from latentia.cli import options as o
 from latentia.cli.output import show
-from latentia.cli.query import Do, values
 from latentia.runtime.errors import InputError
 
 
@@ -35,7 +34,7 @@ def simulate(
     max_parents: Annotated[int | None, Option(help="The most parents of a node.")] = None,
     hidden: Annotated[int, Option(help="Hidden common causes to add.")] = 0,
     selected: Annotated[int, Option(help="Selection nodes to add.")] = 0,
-    do: Do = None,
+    do: o.Do = None,
     output: Annotated[
         Path | None, _file("The CSV file to write.  [default: print it]", "--output", "-o")
     ] = None,
@@ -56,7 +55,7 @@ def simulate(
         raise InputError("--json prints the truth in place of the rows. Add --output for those.")
     if model:
         result = lt.read_model(model)
-        result = truth = result.intervene(values("--do", do, result.graph.nodes))
+        result = truth = result.intervene(o.node_values("--do", do, result.graph.nodes))
         data = truth.sample(rows, seed)[list(truth.graph.measured)]
     else:
         result = lt.simulate(

@@ -1,11 +1,9 @@
 """One graph or knowledge file in another format."""
 
-from pathlib import Path
 
 from latentia.formats.graphs import graph_text, is_knowledge, located, read_diagram, write_graph
 from latentia.formats.knowledge import knowledge_text, read_knowledge, write_knowledge
 from latentia.graph.graph import Kind
-from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike, read_text
 
 
@@ -27,12 +25,7 @@ def convert_file(
     kind: Kind | None = None,
 ) -> None:
     """Write the graph or knowledge in `source`, which is in `format`, to `target`."""
-    holds_knowledge = _holds_knowledge(source)
-    if Path(target).exists() and Path(target).samefile(source):
-        raise InputError(
-            f"{target} is the file to convert, and would be lost. Choose another name."
-        )
-    if holds_knowledge:
+    if _holds_knowledge(source):
         write_knowledge(read_knowledge(source), target, to)
     else:
         write_graph(read_diagram(source, format, kind=kind), target, to)
