@@ -160,6 +160,12 @@ def test_one_level_spelled_two_ways_is_an_error_unless_declared():
     assert typed(cells, types="categorical")[1] == ("Yes", "no", "yes")
 
 
+@pytest.mark.parametrize("slip", ["yes.", "ｙｅｓ"])
+def test_a_full_stop_or_wide_letters_make_no_new_level(slip):
+    with pytest.raises(InputError, match=f"'yes' in row 1 and '{slip}' in row 19"):
+        typed(["yes", "no"] * 9 + [slip])
+
+
 def test_infinity_is_named_with_its_row():
     frame = base()
     frame.loc[[4, 9], "C"] = np.inf, -np.inf

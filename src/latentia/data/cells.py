@@ -2,6 +2,7 @@
 
 import datetime
 import re
+import unicodedata
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
@@ -212,11 +213,11 @@ class _Cells:
             raise NotAVariable("free text")
 
     def check_spellings(self) -> None:
-        """Refuse "Yes" beside "yes", though not the genotypes "Aa" and "aa"."""
+        """Refuse "Yes" or "yes." beside "yes", though not the genotypes "Aa" and "aa"."""
         first: dict[str, int] = {}
         for i in self.filled:
             text = str(self.values[i])
-            word = " ".join(text.split())
+            word = " ".join(unicodedata.normalize("NFKC", text).split()).removesuffix(".")
             other = first.setdefault(word.casefold() if len(word) > 2 else word, i)
             if str(self.values[other]) != text:
                 raise InputError(

@@ -24,11 +24,9 @@ def doubly_robust(study: Study, covariates: Sequence[str]) -> Estimate:
     contrasts = []
     for arm in arms:
         found = [_difference(study, arm, support.tamed(s[:, :, 0]), s[:, :, 1:]) for s in splits]
-        estimates, variances = np.mean(found, axis=0)
-        freedom = int(np.bincount(study.arm)[[0, arm]].min()) - 1
         contrasts += [
-            contrast(study.label(arm - 1, response), estimates[response], variance, freedom)
-            for response, variance in enumerate(variances)
+            contrast(study.label(arm - 1, response), *figures)
+            for response, figures in enumerate(np.mean(found, axis=0).T)
         ]
     return Estimate(
         "cross-fitted doubly robust weighting (AIPW)",
@@ -38,8 +36,8 @@ def doubly_robust(study: Study, covariates: Sequence[str]) -> Estimate:
     )
 
 
-def _difference(study: Study, arm: int, chances: Floats, means: Floats) -> tuple[Floats, Floats]:
-    """The estimate and its variance for each response."""
+def _difference(study: Study, arm: int, chances: Floats, means: Floats) -> list[Floats]:
+    """The estimate, its variance and the variance's degrees of freedom, for each response."""
     on_treated = study.settings.estimand == "att"
     target = (study.arm == arm) if on_treated else np.ones(study.rows)
     target = target[:, None] / target.sum()
@@ -54,4 +52,9 @@ def _difference(study: Study, arm: int, chances: Floats, means: Floats) -> tuple
         estimate = estimate + sign * correction
         # A row of weight w pulls the correction towards itself, hiding that share of its error.
         influence += sign * weights * (residuals - correction) / np.maximum(1 - weights, 0.1)
-    return estimate, np.square(influence).sum(axis=0)
+    squares = np.square(influence)
+    variance = squares.sum(axis=0)
+    # Satterthwaite's: where a few heavy weights make up the variance, it is itself in doubt.
+    doubt = study.rows * (squares / np.maximum(variance, 1e-300)).var(axis=0)
+    fewest = np.bincount(study.arm)[[0, arm]].min() - 1
+    return [estimate, variance, 2 / np.maximum(doubt, 2 / fewest)]
