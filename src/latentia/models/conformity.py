@@ -7,6 +7,8 @@ from typing import Any, TypeVar, Union, get_args, get_origin, get_type_hints
 
 import numpy as np
 
+from latentia.runtime.arrays import Floats
+
 Class = TypeVar("Class")
 
 
@@ -27,7 +29,7 @@ def _conforms(value: Any, hint: Any) -> bool:
         return isinstance(value, tuple) and all(_conforms(item, arguments[0]) for item in value)
     if origin is Mapping:
         return isinstance(value, dict) and all(_conforms(v, arguments[1]) for v in value.values())
-    if origin is np.ndarray:
+    if hint == Floats:
         return isinstance(value, np.ndarray) and value.dtype == np.float64
     if hint is float:
         # NumPy would keep a longer integer as an object.
