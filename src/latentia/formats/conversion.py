@@ -1,6 +1,5 @@
 """One graph or knowledge file in another format."""
 
-
 from latentia.formats.graphs import graph_text, is_knowledge, located, read_diagram, write_graph
 from latentia.formats.knowledge import knowledge_text, read_knowledge, write_knowledge
 from latentia.graph.graph import Kind
