@@ -1,6 +1,7 @@
 """Searches on tables: the inputs on which other tools mislead, knowledge, and the result."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -232,6 +233,13 @@ def test_a_result_explains_missing_edges_and_marks():
     assert "A and B are independent only if C is not held fixed" in found.explain("A", "C")
     assert "otherwise D would be a common effect of E and C" in found.explain("D", "E")
     assert "not examined" in lt.discover(base(), "snap", targets="A").explain("A", "E")
+
+
+def test_a_search_saved_in_version_1_opens_whole():
+    path = Path(__file__).parent / "version_1.json"
+    found = lt.Discovery.load(path)
+    assert found.graph.edge("C", "D") == "-->"
+    assert found.to_dict() == json.loads(path.read_text("utf-8"))
 
 
 def test_a_saved_result_opens_whole(tmp_path):
