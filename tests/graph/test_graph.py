@@ -164,6 +164,26 @@ def test_illegal_graphs_say_why(text, kind, defect):
     assert defect in parse(text, kind).defect
 
 
+def test_a_pag_drawn_with_marks_beyond_its_class_answers_separation():
+    drawn = parse("A --> C; B o-> C; C <-> D; E", "pag")
+    assert drawn.separated("A", "B") and drawn.separated("A", "E", given=["C"])
+    assert not drawn.separated("A", "B", given=["C"])
+    assert not drawn.separated("B", "D", given=["C"])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "A --> B --> C --> A",
+        "A --> B --> C; A <-> C",
+        "D o-> A <-o B; A --> C; B o-> C",
+    ],
+)
+def test_a_pag_whose_marks_clash_or_leave_independences_open_answers_nothing(text):
+    with pytest.raises(lt.InputError, match="not a legal PAG"):
+        parse(text, "pag").separated("A", "C")
+
+
 def test_graphs_with_knowledge_are_judged_by_their_own_rules():
     assert parse("A --> B --> C", "mpdag").is_legal()
     assert parse("A o-> B", "pag", partial=True).is_legal()

@@ -243,7 +243,10 @@ class Graph(Result):
 
     @cached_property
     def _member(self) -> "Graph":
-        self.require_legal()
+        # Marks beyond those of its class leave a PAG's independences as they are.
+        narrowed = self.defect and self.kind == "pag"
+        if not (narrowed and legality.narrows_one_class(self.nodes, self.links)):
+            self.require_legal()
         return Graph.from_links(
             self.nodes,
             member_links(self.links, self.kind),

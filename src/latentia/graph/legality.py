@@ -30,6 +30,19 @@ def find_defect(names: Sequence[str], links: Links, kind: str, partial: bool) ->
     return None
 
 
+def narrows_one_class(names: Sequence[str], links: Links) -> bool:
+    """Whether a drawing is some class's PAG with circles filled in as one of its MAGs has them."""
+    member = member_links(links, "pag")
+    if find_defect(names, member, "mag", partial=False):
+        return False
+    of_class, drawn, whole = class_marks(member, "pag"), *map(Marks.from_links, (links, member))
+    return all(
+        of_class.arrows[b] <= drawn.arrows[b] <= whole.arrows[b]
+        and of_class.tails[b] <= drawn.tails[b] <= whole.tails[b]
+        for b in drawn.nodes
+    )
+
+
 def _ancestral_defect(names: Sequence[str], links: Links, maximal: bool) -> str | None:
     above = ancestral.ancestor_bits(links)
     for a, b in ancestral.false_arrowheads(links, above):
