@@ -47,17 +47,22 @@ class Moments:
 
         It does not depend on units or on how levels are labelled.
         """
-        if len(self.correlation) == len(self.starts) - 1:
-            return np.square(self.correlation)
-        whitened = self.correlation.copy()
-        for v in np.flatnonzero(np.diff(self.starts) > 1):
-            block = slice(self.starts[v], self.starts[v + 1])
-            values, vectors = np.linalg.eigh(self.correlation[block, block])
-            whitener = vectors / np.sqrt(np.where(values > 1e-10, values, np.inf))
-            whitened[block] = whitener.T @ whitened[block]
-            whitened[:, block] = whitened[:, block] @ whitener
-        firsts = self.starts[:-1]
-        return np.add.reduceat(np.add.reduceat(np.square(whitened), firsts), firsts, axis=1)
+        squares, firsts = np.square(whitened(self.correlation, self.starts)), self.starts[:-1]
+        if len(squares) == len(firsts):
+            return squares
+        return np.add.reduceat(np.add.reduceat(squares, firsts), firsts, axis=1)
+
+
+def whitened(correlation: Floats, starts: NDArray[np.integer]) -> Floats:
+    """The correlations once each variable's columns are uncorrelated; no copy if each has one."""
+    several = np.flatnonzero(np.diff(starts) > 1)
+    white = correlation.copy() if len(several) else correlation
+    for block in (slice(starts[v], starts[v + 1]) for v in several):
+        values, axes = np.linalg.eigh(correlation[block, block])
+        axes /= np.sqrt(np.where(values > 1e-9, values, np.inf))
+        white[block] = axes.T @ white[block]
+        white[:, block] = white[:, block] @ axes
+    return white
 
 
 def moments_of(source: Table | Covariance, design: Design | None = None) -> Moments:

@@ -5,16 +5,15 @@ tests as independent of everything, and its true edges vanish.
 """
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from latentia.data.inference import exclusion
+from latentia.data.moments import whitened
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
-
-Matrix = NDArray[np.float64]
 
 # Shares of a column's variance left unexplained. A copy leaves less than a correlation of 0.999
 # does; an exact relation leaves what rounding to a few decimals would.
@@ -28,7 +27,7 @@ _BLOCK = 256
 
 def audit_relations(
     names: Sequence[str],
-    correlation: Matrix,
+    correlation: Floats,
     starts: ArrayLike,
     rows: float,
     *,
@@ -83,7 +82,7 @@ def _refusal(faults: dict[str, str]) -> InputError:
     )
 
 
-def _left_unexplained(correlation: Matrix, rows: float) -> Matrix | None:
+def _left_unexplained(correlation: Floats, rows: float) -> Floats | None:
     """Each column's variance given those before it; None where these rows cannot tell."""
     from scipy.linalg.lapack import dpotrf
 
@@ -98,14 +97,14 @@ def _left_unexplained(correlation: Matrix, rows: float) -> Matrix | None:
 
 def _copies(
     names: Sequence[str],
-    correlation: Matrix,
+    correlation: Floats,
     bounds: NDArray[np.intp],
     suspects: NDArray[np.intp],
     near: float,
 ) -> dict[int, str]:
     """The variables that a single other one fixes, each with a phrase that says so."""
     sizes = np.diff(bounds)
-    white = _whiten(correlation, bounds) if sizes.max() > 1 else correlation
+    white = whitened(correlation, bounds)
     pairs = set()
     for v in suspects.tolist():
         # Squared canonical correlations add up to the smaller size when one fixes the other.
@@ -122,19 +121,7 @@ def _copies(
     return faults
 
 
-def _whiten(correlation: Matrix, bounds: NDArray[np.intp]) -> Matrix:
-    """The correlations after each variable's design columns are made uncorrelated."""
-    white = correlation.copy()
-    for start, stop in pairwise(bounds):
-        if stop - start > 1:
-            spread, axes = np.linalg.eigh(correlation[start:stop, start:stop])
-            axes /= np.sqrt(np.where(spread > 1e-9, spread, np.inf))
-            white[start:stop] = axes.T @ white[start:stop]
-            white[:, start:stop] = white[:, start:stop] @ axes
-    return white
-
-
-def _relations(correlation: Matrix, left: Matrix) -> Iterator[NDArray[np.intp]]:
+def _relations(correlation: Floats, left: Floats) -> Iterator[NDArray[np.intp]]:
     """For each column that earlier ones fix, it and those of them that it needs."""
     fixed, free = np.flatnonzero(left < EXACT), np.flatnonzero(left >= EXACT)
     if not len(fixed):
@@ -147,7 +134,7 @@ def _relations(correlation: Matrix, left: Matrix) -> Iterator[NDArray[np.intp]]:
         yield np.append(free[needed], column)
 
 
-def _short_relations(correlation: Matrix, rows: float) -> Iterator[NDArray[np.intp]]:
+def _short_relations(correlation: Floats, rows: float) -> Iterator[NDArray[np.intp]]:
     """Relations of a column, its closest partner and any third.
 
     Where columns outnumber rows, long relations are bound to hold, but short ones are not.
@@ -168,7 +155,7 @@ def _short_relations(correlation: Matrix, rows: float) -> Iterator[NDArray[np.in
             yield np.array([start + i, partner[i], third])
 
 
-def _is_fixed(correlation: Matrix, owner: NDArray[np.intp], v: int, group: Sequence[int]) -> bool:
+def _is_fixed(correlation: Floats, owner: NDArray[np.intp], v: int, group: Sequence[int]) -> bool:
     """Whether the rest of the group fixes all of variable v."""
     own = np.flatnonzero(owner == v)
     if len(own) == 1:

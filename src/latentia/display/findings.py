@@ -1,7 +1,6 @@
 """What a report says about a result, beyond the result's own sentences."""
 
-from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import combinations
 from typing import TYPE_CHECKING
@@ -42,13 +41,6 @@ def p_value(value: float | None) -> str:
 def sentence(text: str) -> str:
     """With a full stop. The first letter stays as it is, since it may belong to a name."""
     return text if text.endswith((".", "?")) else f"{text}."
-
-
-def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
-    groups = defaultdict(list)
-    for name, reason in reasons.items():
-        groups[reason].append(name)
-    return groups
 
 
 def links(found: "Discovery", targets: Collection[str]) -> list[Link]:

@@ -13,7 +13,7 @@ from latentia.runtime.errors import InputError, MissingExtraError
 from latentia.runtime.extras import require
 from latentia.runtime.files import PathLike, write_text
 from latentia.runtime.results import Result
-from latentia.runtime.wording import counted, figure, listed
+from latentia.runtime.wording import by_reason, counted, figure, listed
 
 # By name, so that showing one result does not import the modules of all the others.
 _TEMPLATES = {
@@ -103,6 +103,7 @@ def _environment() -> Any:
         sentence=findings.sentence,
     )
     environment.globals.update(
+        by_reason=by_reason,
         charts=charts,
         figures=figures,
         findings=findings,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
-from latentia.runtime.wording import bulleted, counted, figure, listed, wrapped
+from latentia.runtime.wording import bulleted, by_reason, counted, figure, listed, wrapped
 
 if TYPE_CHECKING:
     from latentia.effects.result import Contrast, Effect, EffectTable, Interval, Sensitivity
@@ -136,12 +136,10 @@ def robustness(sensitivity: Sensitivity) -> Iterator[str]:
 
 def _notes(effect: Effect) -> Iterator[str]:
     yield from effect.notes
-    by_reason: dict[str, list[str]] = {}
-    for column, reason in effect.left_out.items():
-        by_reason.setdefault(reason, []).append(column)
-    if len(by_reason) > MOST_REASONS:
-        by_reason = {"left_out gives the reason for each": list(effect.left_out)}
-    for reason, columns in by_reason.items():
+    groups = by_reason(effect.left_out)
+    if len(groups) > MOST_REASONS:
+        groups = {"left_out gives the reason for each": list(effect.left_out)}
+    for reason, columns in groups.items():
         yield f"Left out {listed(columns, most=6)}: {reason.rstrip('.')}."
 
 

@@ -1,12 +1,11 @@
 """A `HiddenCauses` in plain sentences."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
 from latentia.latent.result import HiddenCauses
-from latentia.runtime.wording import bulleted, counted, listed, wrapped
+from latentia.runtime.wording import bulleted, by_reason, counted, listed, wrapped
 
 _SOURCES = {
     "strict": "The clusters pass the tests of the strict model.",
@@ -79,7 +78,5 @@ def _edges(found: HiddenCauses, graph: Graph) -> Iterator[str]:
 
 
 def _by_reason(reasons: Mapping[str, str]) -> Iterator[str]:
-    groups = defaultdict(list)
-    for name, reason in reasons.items():
-        groups[reason].append(name)
+    groups = by_reason(reasons)
     return (f"{listed(names, most=30)}: {reason}" for reason, names in groups.items())

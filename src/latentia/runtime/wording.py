@@ -1,6 +1,6 @@
 """Small pieces of English that results and errors share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from math import floor, isfinite, log10
 from textwrap import fill
 from typing import Any
@@ -16,6 +16,14 @@ def listed(names: Iterable[object], *, most: int = 12, last: str = "and") -> str
     if len(words) <= 1:
         return words[0] if words else "nothing"
     return f"{', '.join(words[:-1])} {last} {words[-1]}"
+
+
+def by_reason(reasons: Mapping[str, str]) -> dict[str, list[str]]:
+    """The names that share each reason, so that it is said once."""
+    groups: dict[str, list[str]] = {}
+    for name, reason in reasons.items():
+        groups.setdefault(reason, []).append(name)
+    return groups
 
 
 def counted(count: int, noun: str, plural: str | None = None) -> str:
