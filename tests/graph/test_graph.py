@@ -169,6 +169,7 @@ def test_a_pag_drawn_with_marks_beyond_its_class_answers_separation():
     assert drawn.separated("A", "B") and drawn.separated("A", "E", given=["C"])
     assert not drawn.separated("A", "B", given=["C"])
     assert not drawn.separated("B", "D", given=["C"])
+    assert lt.adjustment_sets(drawn, "A", "C") == []  # Nothing excludes a hidden cause of the two.
 
 
 @pytest.mark.parametrize(

@@ -234,7 +234,10 @@ class Graph(Result):
         return self.defect is None
 
     def require_legal(self) -> None:
-        if self.defect:
+        """A PAG with marks beyond those of its class passes too: it is a sound `partial` one."""
+        if self.defect and not (
+            self.kind == "pag" and legality.narrows_one_class(self.nodes, self.links)
+        ):
             raise InputError(f"This is not a legal {self.kind.upper()}: {self.defect}.")
 
     def member(self) -> "Graph":
@@ -243,10 +246,7 @@ class Graph(Result):
 
     @cached_property
     def _member(self) -> "Graph":
-        # Marks beyond those of its class leave a PAG's independences as they are.
-        narrowed = self.defect and self.kind == "pag"
-        if not (narrowed and legality.narrows_one_class(self.nodes, self.links)):
-            self.require_legal()
+        self.require_legal()
         return Graph.from_links(
             self.nodes,
             member_links(self.links, self.kind),
