@@ -101,6 +101,87 @@ def _front_door(rng, noise, a, b, g):
     return {"X": x, "M": m, "Y": 2 * m + m * hidden + hidden + noise()}
 
 
+def _threshold(rng, noise, a, b, g):
+    x = rng.random(len(a)) < expit(2 * (a > 0.4) - 1)
+    return {"X": x, "Y": x + 3 * (a > 0.4) + b + noise()}
+
+
+def _threshold_and_dose(rng, noise, a, b, g):
+    age = np.round(50 + 12 * a)
+    x = 2 * (age >= 65) + (b > -0.5) + noise()
+    return {"X": x, "Y": 0.5 * x + 3 * (age >= 65) + 2 * (b > -0.5) + noise(), "A": age}
+
+
+def _coded_regions(rng, noise, a, b, g):
+    region = rng.integers(0, 40, len(a))
+    level = rng.normal(size=40)[region]
+    x = level + noise()
+    return {"X": x, "Y": 2 * level + noise(), "A": region + 1}
+
+
+def _steep_tail(rng, noise, a, b, g):
+    x = (a + noise()) / 2**0.5
+    return {"X": x, "Y": x**3 + a + noise()}
+
+
+def _logarithmic_dose(rng, noise, a, b, g):
+    x = np.exp((a + noise()) / 2**0.5)
+    return {"X": x, "Y": np.log(x) + a + noise()}
+
+
+def _small_arm(outcome, share=0.04, pull=0.0):
+    """No effect, in a treated arm of about 40 rows in 1,000."""
+
+    def rest(rng, noise, a, b, g):
+        x = rng.random(len(a)) < expit(np.log(share / (1 - share)) + pull * a)
+        return {"X": x, "Y": outcome(rng, a)}
+
+    return rest
+
+
+def _rare_event(rng, a):
+    return rng.random(len(a)) < expit(0.3 * a - 3.5)
+
+
+def _mostly_zero(rng, a):
+    return _rare_event(rng, a) * rng.lognormal(7, 0.7, len(a))
+
+
+def _skewed_cost(rng, a):
+    return rng.lognormal(0.3 * a, 1)
+
+
+def _rare_instrument(rng, noise, a, b, g):
+    offered, hidden = rng.random(len(a)) < 0.05, noise()
+    x = offered & (hidden + noise() > -1)
+    return {"A": offered, "X": x, "Y": _rare_event(rng, hidden)}
+
+
+def _rare_front_door(rng, noise, a, b, g):
+    hidden = noise()
+    x = hidden + noise() > 2.5
+    m = rng.random(len(a)) < 0.03
+    return {"X": x, "M": m, "Y": 2 * m + hidden + noise()}
+
+
+TRIAL = {"before": []}
+SMALL_ARMS = {
+    "rare event, trial": Study(_small_arm(_rare_event), 0, TRIAL),
+    "rare event, ate": Study(_small_arm(_rare_event, pull=0.4), 0),
+    "rare event, att": Study(_small_arm(_rare_event, pull=0.4), 0, BEFORE | {"estimand": "att"}),
+    "common event, 12 treated": Study(_small_arm(lambda rng, a: a > -1, 0.012), 0, TRIAL),
+    "mostly zero, trial": Study(_small_arm(_mostly_zero), 0, TRIAL),
+    "mostly zero, ate": Study(_small_arm(_mostly_zero, pull=0.4), 0),
+    "rare count, trial": Study(
+        _small_arm(lambda rng, a: rng.poisson(0.05, len(a)) * 1.0), 0, TRIAL
+    ),
+    "skewed cost, trial": Study(_small_arm(_skewed_cost), 0, TRIAL),
+    "skewed cost, ate": Study(_small_arm(_skewed_cost, pull=0.4), 0),
+    "normal, 12 treated": Study(_small_arm(lambda rng, a: a, 0.012), 0, TRIAL),
+    "rare event, instrument": Study(_rare_instrument, 0, {"graph": "A --> X --> Y; X <-> Y"}),
+    "rare mediator, front door": Study(_rare_front_door, 0, {"graph": "X --> M --> Y; X <-> Y"}),
+}
+
 STUDIES = {
     "unequal variances": Study(_unequal_variances, 0.5),
     "curved confounding": Study(_curved_confounding, 0.5),
@@ -116,6 +197,12 @@ STUDIES = {
     "three arms": Study(_three_arms, 2.0),
     "confounder missing by outcome": Study(_gaps, 0.5),
     "skewed confounder with gaps": Study(_skewed_with_gaps, 2.0),
+    "confounder with a threshold": Study(_threshold, 1.0),
+    "two thresholds, continuous dose": Study(_threshold_and_dose, 0.5),
+    "regions coded 1 to 40": Study(_coded_regions, 0.0),
+    "steep tail, mean slope": Study(_steep_tail, 3.0),
+    "logarithmic dose, mean slope": Study(_logarithmic_dose, float(np.exp(0.5))),
+    "skewed cost, even arms": Study(_small_arm(_skewed_cost, 0.5, 0.5), 0),
     "instrument": Study(_instrument, 0.5, {"graph": "A --> X --> Y; X <-> Y; X <-- B --> Y"}),
     "front door": Study(_front_door, 1.0, {"graph": "X --> M --> Y; X <-> Y"}),
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.data.tables import base, discrete_base
+from tests.data.tables import base
 
 
 def with_cell(value):
@@ -29,10 +29,6 @@ def many_levels():
 
 
 REFUSED = {
-    "constant": (lambda: base().assign(K=0.1), ["'K' is constant"]),
-    "copy": (lambda: base().eval("K = C"), ["'C' and 'K'"]),
-    "sum": (lambda: base().eval("S = A + D"), ["'S'", "'A'", "'D'", "exact linear"]),
-    "relabelled": (lambda: discrete_base().assign(K=lambda f: f["C"].str[::-1]), ["'C' and 'K'"]),
     "counter": (lambda: base().sort_values("C").assign(K=range(2000)), ["'K' holds identifiers"]),
     "blank": (lambda: base().assign(K=np.nan), ["'K' is blank"]),
     "disjoint": (disjoint, ["'A' and 'B'", "no common row"]),

@@ -81,8 +81,8 @@ def test_value_labels_become_levels_in_the_order_of_their_codes(tmp_path):
     table = read_table(path)
     assert table.types == ("categorical", "ordinal", "continuous")
     assert table.levels == (("placebo", "drug"), ("mild", "bad", "awful"), ())
-    assert table.missing.tolist() == [0, 3, 0]
-    assert "99 = 'not weighed'" in table.notes[0]
+    assert table.missing.tolist() == [0, 3, 1]
+    assert "99 (1 cell) is read as missing" in table.notes[0]
     assert read_table(path, types={"pain": "continuous"}).column("pain")[:3].tolist() == [1, 2, 3]
 
 

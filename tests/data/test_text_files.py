@@ -248,14 +248,14 @@ def test_a_table_turns_back_into_its_frame():
 
 
 def test_every_reference_table_opens_as_it_is(reference):
-    identifiers = {"NHEFS": "seqn", "HolzingerSwineford1939": "id"}
+    identifiers = {"NHEFS": "seqn", "HolzingerSwineford1939": "id", "rotterdam": "pid"}
     paths = [*reference.rglob("*.csv"), *reference.rglob("*.txt")]
     tables = [p for p in paths if not re.search("knowledge|truth|codebook|dictionary", p.name)]
     assert len(tables) >= 14
     for path in tables:
         data = as_data(path, exclude=identifiers.get(path.stem))
         if "cov" not in path.name:
-            frame = pd.read_csv(path, sep="," if path.suffix == ".csv" else "\t")
+            frame = pd.read_csv(path, sep="," if path.suffix == ".csv" else "\t").dropna(how="all")
             assert {*frame} == {*data.names, *data.left_out}
             for name in frame.select_dtypes("number").columns.intersection(data.names):
                 np.testing.assert_allclose(data.numbers(name), frame[name], rtol=1e-12)

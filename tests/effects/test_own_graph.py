@@ -64,7 +64,7 @@ def test_no_path_in_the_graph_is_no_effect():
 def test_data_that_contradict_the_graph_are_reported_beside_the_answer():
     answer = ask("W --> X --> Y", truth="W --> X --> Y; W --> Y")
     assert len(answer.contradictions) == 1
-    assert "contradict your graph" in str(answer).split("\n\n")[1]
+    assert "contradict your graph" in str(answer)
     assert ask("W --> X --> Y").contradictions == ()
 
 

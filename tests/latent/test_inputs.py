@@ -53,18 +53,23 @@ def test_bad_options_are_named(data, options, message):
 @pytest.mark.parametrize(
     "spoil",
     [
-        lambda data: 0.1,
-        lambda data: data["a1"],
-        lambda data: data["a1"] + data["b1"],
         lambda data: np.nan,
         lambda data: np.where(data.index == 5, np.inf, np.sin(data.index)),
         lambda data: data.index,
     ],
-    ids=["constant", "copy", "sum", "blank", "infinite", "identifier"],
+    ids=["blank", "infinite", "identifier"],
 )
 def test_a_bad_column_is_named(data, method, spoil):
     with pytest.raises(lt.InputError, match="culprit"):
         lt.find_latents(data.assign(culprit=spoil(data)), method)
+
+
+@pytest.mark.parametrize("method", ["gin", "hierarchy", "polytree"])
+@pytest.mark.parametrize("formula", ["0 * a1", "a1", "a1 + b1"])
+def test_a_redundant_column_is_set_aside(data, method, formula):
+    found = lt.find_latents(data.eval(f"culprit = {formula}"), method)
+    assert "culprit" in found.left_out
+    assert found.graph == lt.find_latents(data, method).graph
 
 
 @pytest.mark.parametrize("shape", [(0, 6), (3, 6), (12, 30)])

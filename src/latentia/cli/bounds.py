@@ -47,7 +47,7 @@ def bounds(
     treatment: Annotated[str | None, _text("COLUMN", "Table: the treatment.")] = None,
     outcome: Annotated[str | None, _text("COLUMN", "Table: the outcome.")] = None,
     instrument: Annotated[str | None, _text("COLUMN", "Table: an instrument.")] = None,
-    graph: Annotated[Path | None, _text("FILE", "Table: a DAG or ADMG.")] = None,
+    graph: Annotated[str | None, o.graph_option("Table: a DAG or ADMG.")] = None,
     estimand: Annotated[
         str | None, _text("NAME", "Table: ate (the default), att, risk, pn, ps or pns.")
     ] = None,
@@ -60,6 +60,7 @@ def bounds(
     ] = False,
     counts: Annotated[str | None, _text("COLUMN", "Table: the cases in each row.")] = None,
     types: o.Types = None,
+    encoding: o.Encoding = None,
     level: Annotated[
         float | None, Option(help="Table or model: the confidence.  [default: 0.95]")
     ] = None,
@@ -84,7 +85,7 @@ def bounds(
             )
         chosen = asked.only("a table", *_TABLE_OPTIONS, "level", "time_limit")
         chosen["types"] = o.assignments("--types", types) or None
-        chosen["graph"] = graph and lt.read_graph(graph)
+        chosen["graph"] = o.graph_from(graph)
         result = lt.causal_bounds(file, **chosen)
     elif suffix in _MODEL_SUFFIXES and do:
         asked.only("a counterfactual", "query", "given", "do", "level", "time_limit")
@@ -107,7 +108,7 @@ def bounds(
 _NETWORK_OPTIONS = ("query", "given", "markov", "method", "show", "time_limit")
 _TABLE_OPTIONS = (
     *("treatment", "outcome", "instrument", "graph", "estimand", "treated", "control", "event"),
-    *("experiment", "monotone", "counts", "types"),
+    *("experiment", "monotone", "counts", "types", "encoding"),
 )
 
 

@@ -1,6 +1,5 @@
 """`latentia check`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -11,13 +10,12 @@ from latentia.cli.output import show
 
 def check(
     table: o.TableFile,
-    graph: Annotated[
-        Path,
-        Option(metavar="FILE", help="The graph: dagitty, Tetrad, DOT, text or a saved search."),
-    ],
+    graph: Annotated[str, o.graph_option("Your graph, or a saved search.")],
+    kind: o.GraphKind = None,
     test: o.Test = "auto",
     alpha: Annotated[float, Option(help="The chance of any false alarm.")] = 0.05,
     types: o.Types = None,
+    encoding: o.Encoding = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
     plot: o.Plot = None,
@@ -27,5 +25,7 @@ def check(
     import latentia as lt
 
     declared = o.assignments("--types", types) or None
-    checked = lt.check(lt.read_graph(graph), table, test, alpha, types=declared, seed=seed)
+    checked = lt.check(
+        o.graph_from(graph, kind), table, test, alpha, types=declared, seed=seed, encoding=encoding
+    )
     show(checked, as_json, plot, report)

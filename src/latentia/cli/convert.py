@@ -5,7 +5,7 @@ from typing import Annotated, Any, cast
 
 from typer import Argument, Option
 
-from latentia.cli.options import names
+from latentia.cli.options import GraphKind, names
 from latentia.runtime.errors import InputError
 
 
@@ -20,9 +20,7 @@ def convert(
     to: Annotated[
         str | None, Option(metavar="FORMAT", help="Needed where the suffix does not say it.")
     ] = None,
-    kind: Annotated[
-        str | None, Option(help="Read the graph as a dag, admg, cpdag, mpdag, mag or pag.")
-    ] = None,
+    kind: GraphKind = None,
     focus: Annotated[
         list[str] | None, Option(metavar="A,B", help="Draw only the nodes nearest to these.")
     ] = None,

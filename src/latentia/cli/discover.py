@@ -29,6 +29,7 @@ def discover(
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     types: o.Types = None,
+    encoding: o.Encoding = None,
     selection_bias: Annotated[
         bool, Option("--selection-bias", help="Allow that the columns affect which rows are there.")
     ] = False,
@@ -52,7 +53,7 @@ def discover(
     as_json: o.Json = False,
     save: Annotated[
         Path | None,
-        Option(metavar="FILE", callback=o.writable, help="Save the result, for --graph."),
+        Option(metavar="FILE", help="Save the result, for --graph."),
     ] = None,
     plot: o.Plot = None,
     report: o.Report = None,
@@ -67,7 +68,7 @@ def discover(
             method=method,
             test=test,
             alpha=alpha,
-            knowledge=o.knowledge_from(knowledge, table),
+            knowledge=o.knowledge_from(knowledge, table, encoding),
             targets=o.names(targets),
             selection_bias=selection_bias,
             max_order=max_order,
@@ -83,12 +84,11 @@ def discover(
             prefilter=prefilter,
             max_tests=max_tests,
             time_limit=time_limit,
+            encoding=encoding,
         )
     explanations = [found.explain(a, b) for a, b in pairs]
-    show(found, as_json, plot, report)
+    show(found, as_json, plot, report, {save: found.save})
     if explanations and not as_json:
         print("", *explanations, sep="\n")
-    if save:
-        found.save(save)
     if found.stopped == "interrupt":
         raise Exit(INTERRUPTED)

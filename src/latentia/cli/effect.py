@@ -1,6 +1,5 @@
 """`latentia effect`."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -18,9 +17,8 @@ def effect(
         Option(metavar="A,B", help='The columns settled before the treatment; "" for none.'),
     ] = None,
     knowledge: o.KnowledgeFile = None,
-    graph: Annotated[
-        Path | None, Option(metavar="FILE", help="Your own graph, or a saved search.")
-    ] = None,
+    graph: Annotated[str | None, o.graph_option("Your own graph, or a saved search.")] = None,
+    kind: o.GraphKind = None,
     estimand: Annotated[
         str, Option(help="ate (the average effect) or att (that on the treated).")
     ] = "ate",
@@ -33,6 +31,7 @@ def effect(
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     types: o.Types = None,
+    encoding: o.Encoding = None,
     workers: o.Workers = None,
     cluster: o.Cluster = None,
     seed: o.Seed = 0,
@@ -42,7 +41,6 @@ def effect(
 ) -> None:
     """Estimate what one column does to another, and say how far to trust it."""
     import latentia as lt
-    from latentia.formats import read_graph_or_discovery
 
     treatments, outcomes = o.names(treatment) or [], o.names(outcome) or []
     with o.workers_from(workers, cluster) as pool:
@@ -51,8 +49,8 @@ def effect(
             treatments[0] if len(treatments) == 1 else treatments,
             outcomes[0] if len(outcomes) == 1 else outcomes,
             before=o.names(before),
-            knowledge=o.knowledge_from(knowledge, table),
-            graph=read_graph_or_discovery(graph) if graph else None,
+            knowledge=o.knowledge_from(knowledge, table, encoding),
+            graph=o.graph_from(graph, kind, learned=True),
             estimand=estimand,
             control=control,
             test=test,
@@ -60,6 +58,7 @@ def effect(
             resamples=resamples,
             workers=pool,
             seed=seed,
+            encoding=encoding,
             columns=o.names(columns),
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,

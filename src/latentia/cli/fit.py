@@ -18,9 +18,7 @@ _FOR_KERNELS = (
 
 def fit(
     table: o.TableFile,
-    graph: Annotated[
-        Path | None, Option(metavar="FILE", help="The DAG: dagitty, Tetrad, DOT, BIF or text.")
-    ] = None,
+    graph: Annotated[str | None, o.graph_option("The DAG.")] = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save the model, as .json or .bif."),
@@ -37,6 +35,7 @@ def fit(
     ] = "mle",
     equivalent_rows: Annotated[float, Option(help="The weight of the bdeu prior.")] = 5.0,
     types: o.Types = None,
+    encoding: o.Encoding = None,
     states: Annotated[
         list[str] | None,
         Option(metavar="H=2,A=x|y", help="How many states a hidden node has, or a column's list."),
@@ -81,7 +80,7 @@ def fit(
         o.refuse_options(fit, options, _FOR_KERNELS, "does not apply to --understudy")
     else:
         o.refuse_options(fit, options, _FOR_UNDERSTUDIES, "applies only to --understudy")
-    drawn = lt.read_graph(graph) if graph else None
+    drawn = o.graph_from(graph)
     drawn = drawn.member() if drawn and member else drawn
     training = neural.Training(**_given(rate=rate, steps=steps))
     cells = {node: read_array(path) for node, path in o.assignments("--arrays", arrays).items()}
@@ -97,9 +96,10 @@ def fit(
             arrays=cells or None,
             types=declared,
             seed=seed,
+            encoding=encoding,
         )
     elif drawn is None:
-        raise InputError("A causal model needs a graph. Pass --graph FILE.")
+        raise InputError("A causal model needs a graph. Pass --graph.")
     else:
         networks = neural.Network(training), neural.VAE(training=training, **_given(latent=latent))
         chosen = with_networks(o.assignments("--kernels", kernels), drawn, cells, *networks)
@@ -124,6 +124,7 @@ def fit(
             arrays=cells or None,
             types=declared,
             seed=seed,
+            encoding=encoding,
         )
     if output:
         model.save(output)

@@ -36,6 +36,7 @@ def latents(
     columns: options.Columns = None,
     exclude: options.Exclude = None,
     types: options.Types = None,
+    encoding: options.Encoding = None,
     seed: options.Seed = 0,
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's latent scores as CSV.")
@@ -63,10 +64,9 @@ def latents(
         exclude=options.names(exclude),
         types=options.assignments("--types", types) or None,
         seed=seed,
+        encoding=encoding,
     )
-    show(found, as_json, plot, report)
-    if scores:
-        write_csv(found.scores(), scores)
+    show(found, as_json, plot, report, {scores: lambda path: write_csv(found.scores(), path)})
 
 
 def _read_clusters(values: list[str]) -> str | dict[str, list[str]] | list[list[str]]:

@@ -2,6 +2,8 @@
 
 import csv
 import inspect
+import os
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,15 +11,11 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
-from latentia.runtime.files import check_writable
 
-
-def writable(path: Path | None) -> Path | None:
-    if path:
-        check_writable(path)
-    return path
+_EDGE = re.compile(r"->|<-|\s(---?|o-o|--o|o--)\s|[{;]")
 
 
 def _plot_target(path: Path | None) -> Path | None:
@@ -25,7 +23,7 @@ def _plot_target(path: Path | None) -> Path | None:
         from latentia.display.plot import check_target
 
         check_target(path)
-    return writable(path)
+    return path
 
 
 def _report_target(path: Path | None) -> Path | None:
@@ -33,7 +31,7 @@ def _report_target(path: Path | None) -> Path | None:
         from latentia.display.report import check_target
 
         check_target(path)
-    return writable(path)
+    return path
 
 
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, Excel, Parquet... file.")]
@@ -46,6 +44,13 @@ Exclude = Annotated[
 Types = Annotated[
     list[str] | None,
     Option("--types", metavar="A=TYPE", help="Declare continuous, ordinal or categorical columns."),
+]
+Encoding = Annotated[
+    str | None,
+    Option(metavar="NAME", help="That of a text table, such as cp1250.  [default: detect]"),
+]
+GraphKind = Annotated[
+    str | None, Option("--kind", help="Read the graph as a dag, admg, cpdag, mpdag, mag or pag.")
 ]
 Alpha = Annotated[float, Option(help="The level of each independence test.")]
 Test = Annotated[str, Option(help="auto, fisher_z, rank, chi2, g2, mixed, kci or rcot.")]
@@ -105,14 +110,31 @@ def pair(option: str, value: str) -> tuple[str, str]:
     return both[0], both[1]
 
 
-def knowledge_from(path: Path | None, table: Path) -> Any:
+def graph_option(meaning: str) -> Any:
+    return Option(metavar="GRAPH", help=f"{meaning} A file, or text such as 'A --> B'.")
+
+
+def graph_from(option: str | None, kind: Any = None, *, learned: bool = False) -> Any:
+    """The graph in a file or in the option's own text. A `learned` one keeps its evidence."""
+    from latentia.formats.graphs import parse_graph, read_graph, read_graph_or_discovery
+
+    if option is None:
+        if kind:
+            raise InputError("--kind says how to read --graph. Add one, or leave it out.")
+        return None
+    if not os.path.exists(option) and _EDGE.search(option):  # noqa: PTH110
+        return parse_graph(option, kind)
+    return (read_graph_or_discovery if learned else read_graph)(option, kind=kind)
+
+
+def knowledge_from(path: Path | None, table: Path, encoding: str | None) -> Any:
     """The knowledge in a file. Its wildcards stand for the table's columns."""
     if path is None:
         return None
     from latentia.data.intake import column_names
     from latentia.formats.knowledge import read_knowledge
 
-    return read_knowledge(path, columns=column_names(table))
+    return read_knowledge(path, columns=column_names(with_encoding(table, encoding)))
 
 
 def assignments(option: str, values: list[str] | None) -> dict[str, str]:

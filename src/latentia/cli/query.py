@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from latentia.cli import options as o
 from latentia.cli.output import show
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 
 Given = Annotated[
@@ -48,6 +49,7 @@ def query(
     ] = None,
     arrays: o.Arrays = None,
     exclude: o.Exclude = None,
+    encoding: o.Encoding = None,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="FILE", help="Save an array as .npy, or rows as .csv."),
@@ -71,7 +73,7 @@ def query(
     asked = [name for text in targets or () for name in _split(text, nodes)]
     settings = {"interval": interval, "method": method, "draws": draws, "seed": seed}
     if not (rows or arrays):
-        o.refuse_options(query, options, ["exclude"], "applies only to --rows")
+        o.refuse_options(query, options, ["exclude", "encoding"], "applies only to --rows")
     if isinstance(loaded, Understudy):
         if actions or policy or counterfactual:
             loaded.intervene()
@@ -79,7 +81,9 @@ def query(
         if rows or arrays:
             o.refuse_options(query, options, ["given"], "does not combine with --rows or --arrays")
             files = o.assignments("--arrays", arrays)
-            answer: Any = loaded.query_rows(asked, rows, arrays=files, exclude=o.names(exclude))
+            answer: Any = loaded.query_rows(
+                asked, with_encoding(rows, encoding), arrays=files, exclude=o.names(exclude)
+            )
         else:
             answer = loaded.query(asked, evidence)
     else:

@@ -17,7 +17,7 @@ def _file(text: str, *flags: str) -> Any:
 
 def simulate(
     nodes: Annotated[int | None, Option(help="Columns of a random graph.  [default: 10]")] = None,
-    graph: Annotated[Path | None, _file("Put a random model on this graph.")] = None,
+    graph: Annotated[str | None, o.graph_option("Put a random model on this graph.")] = None,
     model: Annotated[Path | None, _file("Draw from this model, BIF or file of equations.")] = None,
     rows: Annotated[int, Option(help="Rows to draw.")] = 1000,
     kind: Annotated[str, Option(help="linear, nonlinear or categorical.")] = "linear",
@@ -59,7 +59,7 @@ def simulate(
         data = truth.sample(rows, seed)[list(truth.graph.measured)]
     else:
         result = lt.simulate(
-            lt.read_graph(graph) if graph else 10 if nodes is None else nodes,
+            o.graph_from(graph) if graph else 10 if nodes is None else nodes,
             rows,
             kind=kind,
             noise=noise,

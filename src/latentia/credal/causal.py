@@ -12,10 +12,12 @@ from latentia.credal.programme import TIME_LIMIT, Deadline, Interval
 from latentia.credal.responses import Fact, Range, ResponseProgramme
 from latentia.credal.shares import measure
 from latentia.credal.study import Study, experiment_facts
+from latentia.data.reference_level import require_clear_control
 from latentia.data.source import Types
 from latentia.data.table import State, Table
 from latentia.graph.graph import Graph
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_share
 from latentia.runtime.names import Name
 
@@ -42,6 +44,7 @@ def causal_bounds(
     types: Types = None,
     level: float = 0.95,
     time_limit: float = TIME_LIMIT,
+    encoding: str | None = None,
 ) -> CausalBounds:
     """Bound the effect of a discrete treatment on the probability of one state of the outcome.
 
@@ -55,6 +58,7 @@ def causal_bounds(
     prevents the event. `counts` names a column that says how many cases each row stands for.
     """
     call = describe_call(causal_bounds, locals())
+    data = with_encoding(data, encoding)
     check_choice("estimand", estimand, ESTIMANDS)
     check_share("level", level)
     deadline, risk = Deadline.after(time_limit), 1 - level
@@ -65,6 +69,8 @@ def causal_bounds(
     contrast = Contrast.choose(
         x, y, study.states[x], study.states[y], treated=treated, control=control, event=event
     )
+    if treated is None and control is None and (monotone or estimand != "ate"):
+        require_clear_control(x, study.states[x], False, "This bound")
     cells = study.rows.count((x, y))
     if estimand == "att" and not cells[contrast.treated].sum():
         raise _nobody(contrast, estimand)

@@ -7,6 +7,7 @@ from latentia.credal.binomial import share_interval
 from latentia.credal.diagram import Event, World
 from latentia.credal.programme import Interval
 from latentia.credal.responses import Quantity
+from latentia.data.reference_level import reference_level
 from latentia.data.table import State
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
@@ -47,7 +48,7 @@ class Contrast:
         control: State | None,
         event: State | None,
     ) -> "Contrast":
-        """With two states, the later one is the treated one, and the event."""
+        """With two states, one named as a control or an absence is that; else the first is."""
         if len(arms) > 2 and (treated is None or control is None):
             raise InputError(
                 f"Treatment {treatment!r} has the states {listed(arms)}. Name the two to compare "
@@ -59,10 +60,18 @@ class Contrast:
                 "with `event`."
             )
         base = None if control is None else position(treatment, control, arms)
-        active = int(base != 1) if treated is None else position(treatment, treated, arms)
+        active = (
+            1 - (arms.index(reference_level(arms)) if base is None else base)
+            if treated is None
+            else position(treatment, treated, arms)
+        )
         if base == active:
             raise InputError(f"`treated` and `control` are both {arms[active]!r}. Change one.")
-        counted = 1 if event is None else position(outcome, event, results)
+        counted = (
+            1 - results.index(reference_level(results))
+            if event is None
+            else position(outcome, event, results)
+        )
         base = 1 - active if base is None else base
         return cls(treatment, outcome, arms, results, active, base, counted)
 

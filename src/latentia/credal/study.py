@@ -13,6 +13,7 @@ from latentia.credal.diagram import Diagram
 from latentia.credal.responses import Fact
 from latentia.credal.shares import Rows
 from latentia.data.intake import as_table
+from latentia.data.reference_level import without_unknown_levels
 from latentia.data.source import Types
 from latentia.data.table import State, Table
 from latentia.graph.graph import Graph
@@ -42,6 +43,8 @@ class Study:
             raise InputError(f"Column {counts!r} cannot hold both the counts and a variable.")
         columns = [*diagram.parents, *([counts] if counts else [])]
         table = as_table(data, columns=columns, types=types)
+        for name in set(needed) - set(types if isinstance(types, Mapping) else ()):
+            table = without_unknown_levels(table, name)
         states = {name: table.levels[table.index(name)] for name in diagram.parents}
         continuous = [name for name, levels in states.items() if not levels]
         rows, gaps = _complete(table, [n for n in states if n not in continuous], counts)

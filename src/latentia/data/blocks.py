@@ -10,11 +10,20 @@ from typing import Any, Protocol
 import numpy as np
 
 from latentia.data.delimited import sniff, split_lines
-from latentia.data.files import PARQUET, is_text, open_bytes, open_parquet, reading, text_lines
-from latentia.data.source import Source, from_memory
+from latentia.data.files import (
+    PARQUET,
+    is_text,
+    open_bytes,
+    open_parquet,
+    parquet_header,
+    reading,
+    text_lines,
+)
+from latentia.data.source import Source
+from latentia.runtime.decoding import decode
 from latentia.runtime.errors import LimitError
 from latentia.runtime.extras import require
-from latentia.runtime.files import PathLike, decode
+from latentia.runtime.files import PathLike
 
 BLOCK_BYTES = 4 * 2**20
 BLOCK_CELLS = 2**19
@@ -60,19 +69,25 @@ class ParquetBlocks:
     def __init__(self, path: PathLike) -> None:
         self._dataset = open_parquet(path)
         self.rows: int | None = self._dataset.count_rows()
-        # Going through pandas drops the index that it stored among the columns.
-        self.header = from_memory(self._dataset.schema.empty_table().to_pandas())
+        self.header = parquet_header(self._dataset)
 
     def read(self, at: list[int]) -> Iterator[Source]:
+        from pyarrow.dataset import get_partition_keys
         from pyarrow.parquet import ParquetFile
 
         names, done = [self.header.names[i] for i in at], 0
-        for path in self._dataset.files:
+        for fragment in self._dataset.get_fragments():
+            # A partitioned folder keeps some columns in the names of its sub-folders.
+            keys = get_partition_keys(fragment.partition_expression)
+            stored = [name for name in names if name in fragment.physical_schema.names]
             # Buffered and without read-ahead, so that memory does not follow the row groups.
-            with ParquetFile(path, buffer_size=2**16, pre_buffer=False) as file:
+            with ParquetFile(fragment.path, buffer_size=2**16, pre_buffer=False) as file:
                 rows = max(1024, BLOCK_CELLS // len(names))
-                for batch in file.iter_batches(rows, columns=names, use_threads=False):
-                    cells = batch.select(names).to_pandas(ignore_metadata=True, use_threads=False)
+                for batch in file.iter_batches(rows, columns=stored, use_threads=False):
+                    cells = batch.to_pandas(
+                        ignore_metadata=True, use_threads=False, date_as_object=False
+                    )
+                    cells = cells.assign(**keys).reindex(columns=names)
                     yield Source(tuple(names), cells, places=range(done + 1, done + len(cells) + 1))
                     done += len(cells)
 
@@ -82,9 +97,10 @@ class TextBlocks:
 
     def __init__(self, path: PathLike) -> None:
         self._path = path
-        self._written = sniff(text_lines(next(self._chunks(), b""), path))
+        lines, notes = text_lines(next(self._chunks(), b""), path)
+        self._written = sniff(lines)
         layout = self._written.layout
-        self.header = Source(layout.names, None, layout.left_out, layout.notes)
+        self.header = Source(layout.names, None, layout.left_out, (*notes, *layout.notes))
 
     def read(self, at: list[int]) -> Iterator[Source]:
         names, line = tuple(self.header.names[i] for i in at), 1
@@ -100,7 +116,7 @@ class TextBlocks:
                 yield Source(names, cells, places=range(line, line + count), place_word="line")
             else:
                 skip = self._written.layout.start if line == 1 else 0
-                lines = split_lines(decode(chunk, self._path))[skip:]
+                lines = split_lines(decode(chunk, self._path).text)[skip:]
                 block = self._written.read(lines, line + skip, ends_file=following is None)
                 yield replace(block, names=names, cells=block.cells.iloc[:, at])
             line, chunk = line + count, following

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import quantiles
 from latentia.data.moments import Moments
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
+from latentia.stats.ranks import quantiles
 
 # Rounding keeps the noise of summing in another order from deciding a tie.
 _DECIMALS = 9

@@ -11,7 +11,7 @@ import pandas as pd
 
 from latentia.data.layout import HEAD_ROWS, Layout, Record, find_layout
 from latentia.data.source import Source
-from latentia.data.spelling import decimal_mark
+from latentia.data.spelling import decimal_mark, may_be_thousands, with_doubled_quotes
 from latentia.runtime.errors import InputError
 from latentia.runtime.progress import Task
 
@@ -26,6 +26,7 @@ _EXACT = (
 )
 # Code fences, Excel's "sep=;" and the end-of-file mark of DOS.
 _WRAPPING = re.compile(r'\s*(```\w*|"?sep=."?|\x1a)\s*')
+_DECIMAL_POINT = re.compile(r"(?<![\w.])(0?\.\d+|\d{4,}\.\d+|\d+\.(\d\d?|\d{4,}))(?![\d.])")
 _QUOTED = re.compile(r'"[^"]*"')
 _QUOTED_OR_NA = re.compile(r'("[^"]*")|\bNA\b')
 
@@ -57,13 +58,18 @@ class Delimited:
         ends = dict(zip(starts, [*starts[1:], first + len(lines)], strict=False))
         text = "".join(["".join(lines[at - first : ends[at] - first]) for at in places])
         try:
-            cells = self._parse(text) if places else pd.DataFrame(columns=self.layout.positions)
+            decimal = None if places and self._points_may_group(text) else self.decimal
+            cells = (
+                self._parse(text, decimal)
+                if places
+                else pd.DataFrame(columns=self.layout.positions)
+            )
         except pd.errors.ParserError as error:
             raise InputError(
                 f"Line {places[-1]} has a double quote that is never closed. Close it."
             ) from error
         names, left_out = self.layout.names, self.layout.left_out
-        return Source(names, cells, left_out, notes, places, "line", self.decimal, from_text=True)
+        return Source(names, cells, left_out, notes, places, "line", decimal, from_text=True)
 
     def _without_footer(
         self, lines: Sequence[str], first: int
@@ -88,7 +94,16 @@ class Delimited:
                 )
             yield place, cells
 
-    def _parse(self, text: str) -> pd.DataFrame:
+    def _points_may_group(self, text: str) -> bool:
+        """Only commas as separators, or a number such as 0.25, prove that points are decimal."""
+        if self.separator == "," or self.decimal != "." or "." not in text:
+            return False
+        if _DECIMAL_POINT.search(text):
+            return False
+        columns = self._parse(text, None).items()
+        return any(may_be_thousands(column.dropna().unique()) for _, column in columns)
+
+    def _parse(self, text: str, decimal: str | None) -> pd.DataFrame:
         if self.bare_na_is_gap:
             text = _QUOTED_OR_NA.sub(lambda match: match[1] or '""', text)
         return pd.read_csv(
@@ -98,7 +113,7 @@ class Delimited:
             usecols=self.layout.positions,
             index_col=False,
             skipinitialspace=True,
-            dtype=None if self.decimal == "." else object,
+            dtype=None if decimal == "." else object,
             keep_default_na=False,
             na_values=[""],
             low_memory=False,
@@ -109,6 +124,8 @@ class Delimited:
 def split_lines(text: str) -> list[str]:
     """The lines of a text, each with its end. What only wraps a table becomes a blank line."""
     lines = [f"{line}\n" for line in text.replace("\0", "").removesuffix("\n").split("\n")]
+    if '\\"' in text:
+        lines = list(map(with_doubled_quotes, lines))
     for i in {*range(min(3, len(lines))), *range(max(0, len(lines) - 3), len(lines))}:
         if _WRAPPING.fullmatch(lines[i]):
             lines[i] = "\n"

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
-
-CURVE_TERMS = 4
+from latentia.stats.ranks import normal_scores, rank_polynomials
 
 
 @dataclass(frozen=True)
@@ -50,28 +49,6 @@ def _curve(column: Floats) -> Floats:
     return np.vstack([column, rank_polynomials(column).T])
 
 
-def rank_polynomials(column: Floats) -> Floats:
-    """CURVE_TERMS columns: smooth, bounded and nearly uncorrelated functions of the ranks."""
-    terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS)
-    return np.asarray(terms[:, 1:], np.float64)
-
-
-def quantiles(column: Floats) -> Floats:
-    """Mid-ranks over (n + 1), among the filled cells."""
-    filled = ~np.isnan(column)
-    _, inverse, counts = np.unique(column[filled], return_inverse=True, return_counts=True)
-    result = np.full(len(column), np.nan)
-    result[filled] = (np.cumsum(counts) - (counts - 1) / 2)[inverse] / (len(inverse) + 1)
-    return result
-
-
-def normal_scores(column: Floats) -> Floats:
-    """The standard normal values that have the column's ranks."""
-    from scipy.special import ndtri
-
-    return ndtri(quantiles(column))
-
-
 def with_normal_scores(table: Table) -> Table:
     """The table with each continuous column replaced by its normal scores."""
     values = np.array(table.values, order="F")
@@ -91,16 +68,6 @@ def as_continuous(table: Table) -> Table:
         levels=((),) * len(table.names),
         values=np.stack([table.numbers(name) for name in table.names]).T,
     )
-
-
-def standardised(matrix: Floats) -> Floats:
-    """Columns of mean 0 and variance 1 over their filled cells. A constant one becomes 0."""
-    centred = matrix - np.nanmean(matrix, axis=0, dtype=np.float64)
-    largest = np.fmax(np.nanmax(centred, axis=0), -np.nanmin(centred, axis=0))
-    centred /= np.where(largest > 0, largest, 1.0)
-    spread = np.nanstd(centred, axis=0)
-    centred /= np.where(spread > 0, spread, np.inf)
-    return centred
 
 
 def packed(flags: NDArray[np.bool_]) -> NDArray[np.uint64]:

@@ -7,7 +7,7 @@ import pandas as pd
 
 from latentia.data.spelling import shield
 from latentia.data.table import Table
-from latentia.runtime.files import PathLike, replacing
+from latentia.runtime.files import PathLike, write_text
 
 
 def to_frame(table: Table) -> pd.DataFrame:
@@ -38,5 +38,4 @@ def csv_text(data: Table | pd.DataFrame) -> str:
 
 def write_csv(data: Table | pd.DataFrame, path: PathLike) -> None:
     """Write `csv_text(data)` to a UTF-8 file, whole or not at all."""
-    with replacing(path) as scratch:
-        scratch.write_text(csv_text(data), encoding="utf-8", newline="")
+    write_text(path, csv_text(data), data=True)

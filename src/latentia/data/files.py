@@ -1,9 +1,12 @@
 """Table files of every kind, each read by its own library."""
 
 import gzip
+import os
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +18,10 @@ from latentia.data.delimited import is_blank, sniff, split_lines
 from latentia.data.layout import HEAD_ROWS, find_layout, holds_data
 from latentia.data.source import Source, from_memory
 from latentia.data.triangle import read_triangle
+from latentia.runtime.decoding import decode
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.extras import require
-from latentia.runtime.files import PathLike, decode
+from latentia.runtime.files import PathLike, remember_data_file
 from latentia.runtime.wording import listed
 
 MAX_TEXT_BYTES = 2**30
@@ -34,6 +38,7 @@ _READSTAT = {
     ".xpt": "read_xport",
 }
 _OTHER = (".json", ".jsonl", ".pkl", ".pickle", ".rds", ".rdata", ".rda", ".npy", ".npz", ".mat")
+_DATE_OVERFLOW = (OverflowError, ValueError)
 _PACKED = (".zip", ".7z", ".xz", ".bz2", ".zst", ".h5", ".pdf", ".docx")
 
 
@@ -58,7 +63,7 @@ def read_file(path: PathLike, needed: Sequence[str] = ()) -> Source | Covariance
         if suffix in PARQUET:
             return _read_parquet(path, needed)
         if suffix in _ARROW:
-            return from_memory(_extra("pyarrow.feather").read_table(path).to_pandas())
+            return from_memory(_extra("pyarrow.feather").read_table(os.fspath(path)))
     raise InputError(
         f"{path} is not a kind of table file that can be read. Save the table as CSV, Excel, "
         "Parquet, Stata, SPSS or SAS."
@@ -71,6 +76,7 @@ def reading(path: PathLike) -> Iterator[None]:
     try:
         if Path(path).stat().st_size == 0 and Path(path).is_file():
             raise _empty(path)
+        remember_data_file(path)
         yield
     except InputError:
         raise
@@ -98,29 +104,34 @@ def _extra(module: str) -> Any:
 
 def open_parquet(path: PathLike) -> Any:
     """A Parquet file, or a folder of them, as an Arrow dataset that is not read yet."""
-    return _extra("pyarrow.dataset").dataset(str(Path(path).resolve()), format="parquet")
+    return _extra("pyarrow.dataset").dataset(
+        str(Path(path).resolve()), format="parquet", partitioning="hive"
+    )
 
 
 def open_bytes(path: PathLike) -> Any:
     return gzip.open(path) if Path(path).suffix.lower() == ".gz" else Path(path).open("rb")
 
 
-def text_lines(content: bytes, path: PathLike) -> list[str]:
-    """The lines in the first bytes of a text file, or in all of them."""
+def text_lines(content: bytes, path: PathLike) -> tuple[list[str], tuple[str, ...]]:
+    """The lines in the first bytes of a text file, or in all of them, and notes on its encoding."""
     if content.startswith((b"PK\3\4", b"PAR1", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"<stata_dta>")):
         raise InputError(f"{path} is not a text file. Give it the suffix of its kind, as in .xlsx.")
-    lines = split_lines(decode(content, path))
+    decoded = decode(content, path)
+    lines = split_lines(decoded.text)
     if all(map(is_blank, lines)):
         raise _empty(path)
-    return lines
+    return lines, decoded.notes
 
 
 def _read_text(path: PathLike) -> Source | Covariance:
-    lines = text_lines(_read_bytes(path), path)
+    lines, notes = text_lines(_read_bytes(path), path)
     if covariance := read_triangle(lines):
+        covariance.notes += notes
         return covariance
     written = sniff(lines)
-    return written.read(lines[written.layout.start :], written.layout.start + 1)
+    source = written.read(lines[written.layout.start :], written.layout.start + 1)
+    return replace(source, notes=(*notes, *source.notes))
 
 
 def _read_bytes(path: PathLike) -> bytes:
@@ -140,14 +151,22 @@ def _read_bytes(path: PathLike) -> bytes:
 
 def _read_parquet(path: PathLike, needed: Sequence[str]) -> Source:
     dataset = open_parquet(path)
-    names = dataset.schema.empty_table().to_pandas().columns.map(str).tolist()
-    if not needed or not {*needed} < {*names}:
-        return from_memory(dataset.to_table().to_pandas())
-    frame = dataset.to_table([*{*needed}]).to_pandas().rename(columns=str)
+    header = parquet_header(dataset)
+    if not needed or not {*needed} < {*header.names}:
+        return from_memory(dataset.to_table())
+    frame = dataset.to_table([*{*needed}]).to_pandas(date_as_object=False).rename(columns=str)
+    frame = frame.reset_index([name for name in frame.index.names if name in needed])
     # Blanks that take no memory stand in for the other columns, whose names options may use.
     blank = np.broadcast_to(np.nan, len(frame))
-    cells = pd.DataFrame({name: frame.get(name, blank) for name in names}, copy=False)
-    return Source(tuple(names), cells)
+    cells = pd.DataFrame({name: frame.get(name, blank) for name in header.names}, copy=False)
+    return Source(header.names, cells, header.left_out)
+
+
+def parquet_header(dataset: Any) -> Source:
+    """The names of the columns. Whether a stored index is one of them shows in its first rows."""
+    stored = (dataset.schema.pandas_metadata or {}).get("index_columns", ())
+    indexed = any(isinstance(name, str) and not name.startswith("__index") for name in stored)
+    return from_memory(dataset.head(10_000) if indexed else dataset.schema.empty_table())
 
 
 def _read_workbook(path: PathLike) -> Source:
@@ -185,6 +204,27 @@ def _read_workbook(path: PathLike) -> Source:
 
 def _read_labelled(path: PathLike, reader: str) -> Source:
     """A Stata, SPSS or SAS file. What it declares missing is missing."""
-    frame, about = getattr(_extra("pyreadstat"), reader)(str(path))
-    ordinal = frozenset(name for name, kind in about.variable_measure.items() if kind == "ordinal")
-    return Source(tuple(frame.columns), frame, labels=about.variable_value_labels, ordinal=ordinal)
+    read = partial(getattr(_extra("pyreadstat"), reader), str(path))
+    left_out = {}
+    try:
+        frame, about = read()
+    except _DATE_OVERFLOW:
+        names = read(metadataonly=True)[1].column_names
+        left_out = {n: "it holds a date past the year 9999" for n in names if _overflows(read, n)}
+        frame, about = read(usecols=[name for name in names if name not in left_out])
+    ordinal, nominal = (
+        frozenset(name for name, measure in about.variable_measure.items() if measure == kind)
+        for kind in ("ordinal", "nominal")
+    )
+    labels = about.variable_value_labels
+    return Source(
+        (*frame.columns,), frame, left_out, labels=labels, ordinal=ordinal, nominal=nominal
+    )
+
+
+def _overflows(read: Callable[..., Any], name: str) -> bool:
+    try:
+        read(usecols=[name])
+    except _DATE_OVERFLOW:
+        return True
+    return False

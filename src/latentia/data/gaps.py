@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import standardised
 from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.progress import Task
+from latentia.stats.linalg import standardised
 
 MAX_ROUNDS = 200
 # Keeps the precision matrix finite, yet lies below what the audit takes for an exact relation.

@@ -15,7 +15,9 @@ from latentia.data.source import (
     from_memory,
     is_dask_frame,
 )
+from latentia.data.summary_rows import without_summary_rows
 from latentia.data.table import Table
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Names, as_names
@@ -27,13 +29,15 @@ def read_table(
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
+    encoding: str | None = None,
 ) -> Table:
     """A delimited text, Excel, Parquet, Stata or SPSS file as a typed table.
 
     `columns` chooses columns and `exclude` leaves some out. `types` maps names to "continuous",
-    "ordinal" or "categorical" where the inferred type is not the right one.
+    "ordinal" or "categorical" where the inferred type is not the right one. `encoding` is that of
+    a text file, such as "cp1250", where it is guessed wrongly.
     """
-    return as_table(path, columns=columns, exclude=exclude, types=types)
+    return as_table(with_encoding(path, encoding), columns=columns, exclude=exclude, types=types)
 
 
 def as_table(
@@ -103,8 +107,9 @@ def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
     if isinstance(data, str | os.PathLike):
         from latentia.data.files import read_file
 
-        return read_file(data, as_names(columns))
-    return from_memory(data)
+        source = read_file(data, as_names(columns))
+        return source if isinstance(source, Covariance) else without_summary_rows(source)
+    return without_summary_rows(from_memory(data))
 
 
 def _narrow_table(

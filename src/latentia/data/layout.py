@@ -8,14 +8,13 @@ from typing import Any
 
 from latentia.data.header import data_rows, find_header, has_second_header
 from latentia.data.source import ROW_LABELS, are_row_labels, refuse_matrix
-from latentia.data.spelling import is_value, tidy
+from latentia.data.spelling import SUMMARY_LABEL, is_value, tidy
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import counted
 
 # The header is looked for in this many rows, by what this many of their columns hold.
 HEAD_ROWS = 200
 _TELLING_COLUMNS = 40
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|gesamt|summe):?", re.IGNORECASE)
 
 # The number of a line or row, and its cells.
 Record = tuple[int, Sequence[Any]]
@@ -59,7 +58,7 @@ class Layout:
                 continue
             remark = len(filled) == 1 < len(self.names) - 1 and " " in filled[0]
             lone = seen[filled[0]] == 1 and not is_value(filled[0])
-            if not (lone and (remark or _SUMMARY.fullmatch(filled[0]))):
+            if not (lone and (remark or SUMMARY_LABEL.fullmatch(filled[0]))):
                 break
             end = i
         if end == len(rows):

@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import Design, design_of, packed, standardised
+from latentia.data.design import design_of, packed
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
+from latentia.stats.levels import MAX_DENSE_LEVELS, sparse_indicators
+from latentia.stats.linalg import standardised
 
 # Taking the means out afterwards may cost this factor in the accuracy of a sum of squares.
 MAX_CANCELLATION = 100
@@ -65,12 +67,14 @@ def whitened(correlation: Floats, starts: NDArray[np.integer]) -> Floats:
     return white
 
 
-def moments_of(source: Table | Covariance, design: Design | None = None) -> Moments:
-    """The moments of a table's design, by default the plain one, or a Covariance's."""
+def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
+    """The moments of a Covariance, or of a table's design: see `design_of`."""
     if isinstance(source, Covariance):
         starts = np.arange(len(source.names) + 1, dtype=np.int32)
         return Moments(source.correlation(), starts, source.rows)
-    design = design or design_of(source)
+    if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
+        return _with_sparse_indicators(source, curved)
+    design = design_of(source, curved)
     if not source.missing.any():
         return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
     from latentia.data.gaps import em_covariance
@@ -82,6 +86,23 @@ def moments_of(source: Table | Covariance, design: Design | None = None) -> Mome
         int(source.rows * shares.min() * shares.mean()),
         packed(~np.isnan(source.values.T)),
     )
+
+
+def _with_sparse_indicators(table: Table, curved: bool) -> Moments:
+    """Memory and time follow the rows, not the rows times the levels."""
+    from scipy import sparse
+
+    blocks = [
+        sparse_indicators(column)[:, 1:]
+        if len(levels) > MAX_DENSE_LEVELS
+        else sparse.csr_array(standardised(design_of(table.select([name]), curved).matrix))
+        for name, column, levels in zip(table.names, table.values.T, table.levels, strict=True)
+    ]
+    design = sparse.hstack(blocks, format="csr")
+    sums = design.sum(axis=0)
+    scatter = (design.T @ design).toarray() - np.outer(sums, sums) / table.rows
+    starts = np.cumsum([0, *(block.shape[1] for block in blocks)], dtype=np.int32)
+    return Moments(_to_correlation(scatter), starts, table.rows)
 
 
 def _scatter_around_zero(matrix: Floats) -> Floats | None:

@@ -13,7 +13,7 @@ MAX_ORDINAL_LEVELS = 10
 # Fewer cells than this may all differ, or count upwards, by chance.
 MIN_IDENTIFIER_ROWS = 8
 
-_IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|identifier)|seqn|rownames)|.*[a-z](Id|ID)")
+IDENTIFIER_NAME = re.compile(r"(?i:(.*[\W_])?(id|identifier)|seqn|rownames)|.*[a-z](Id|ID)")
 _DATE_NAME = re.compile(r"(?i:(.*[\W_])?(date|datum|datetime|timestamp)([\W_].*)?)|.*[a-z]Date")
 
 
@@ -69,7 +69,7 @@ def infer_type(name: str, distinct: NDArray[np.float64], filled: int, whole: boo
     if count <= MAX_ORDINAL_LEVELS and filled >= 2 * count:
         return "ordinal"
     if count >= MIN_IDENTIFIER_ROWS and (
-        _IDENTIFIER_NAME.fullmatch(name) or _are_serial(distinct, filled)
+        IDENTIFIER_NAME.fullmatch(name) or _are_serial(distinct, filled)
     ):
         raise NotAVariable("identifiers or a counter")
     return "continuous"

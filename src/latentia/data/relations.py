@@ -1,89 +1,192 @@
 """Columns that other columns fix, read off the correlation matrix.
 
 Given its copy, or the parts of which it is the sum, a column has nothing left to vary. It then
-tests as independent of everything, and its true edges vanish.
+tests as independent of everything, and its true edges vanish. So one column of each such group is
+set aside, and the others speak for it.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from math import inf
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
-from latentia.data.inference import exclusion
-from latentia.data.moments import whitened
+from latentia.data.moments import Moments, whitened
+from latentia.data.near_relations import NEAR_RELATION, harmful_near_relations
 from latentia.runtime.arrays import Floats
-from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
 
 # Shares of a column's variance left unexplained. A copy leaves less than a correlation of 0.999
 # does; an exact relation leaves what rounding to a few decimals would.
 NEAR_COPY = 2e-3
 EXACT = 1e-5
+# The claim of a column that may never be set aside.
+NEEDED = inf
 # With fewer rows than this to spare, chance alone can fit one column by the others.
 _SPARE_ROWS = 8
 _RIDGE = 1e-10
 _BLOCK = 256
+# Which member of a relation to set aside is judged among this many of the nearest columns.
+_NEIGHBOURS = 30
 
 
-def audit_relations(
-    names: Sequence[str],
-    correlation: Floats,
-    starts: ArrayLike,
-    rows: float,
-    *,
-    all_discrete: bool = False,
-) -> tuple[str, ...]:
-    """Refuse near copies and exact linear relations; return notes on relations that can stay.
+@dataclass(frozen=True)
+class Redundant:
+    """Why a column is set aside, and the columns that fix it."""
 
-    `correlation` is that of the design columns, of which variable v owns starts[v]:starts[v + 1].
-    A relation can stay if it fixes no variable whole, or if it ties three or more columns of an
-    `all_discrete` table: tests on counts see for themselves when nothing is left to vary.
+    reason: str
+    fixed_by: tuple[str, ...] = ()
+
+
+def redundant_columns(
+    names: Sequence[str], moments: Moments, claims: Mapping[str, float], all_discrete: bool
+) -> tuple[dict[str, Redundant], tuple[str, ...]]:
+    """The columns to set aside, and notes on the relations that stay.
+
+    Of a group, the column with the least claim goes. A relation stays if it fixes no variable
+    whole, or if it ties three or more columns of an `all_discrete` table: tests on counts see for
+    themselves when nothing is left to vary.
     """
-    bounds = np.asarray(starts, np.intp)
-    if len(names) < 2 or rows < _SPARE_ROWS:
-        return ()
-    # Enough rows tell a column from its noisy copy; too few make copies by chance.
-    near = min(NEAR_COPY, max(20 / rows, EXACT), (1e-3 / len(names) ** 2) ** (2 / (rows - 2)))
-    left = _left_unexplained(correlation, rows)
-    if left is not None and left.min() > near:
-        return ()
-    owner = np.repeat(np.arange(len(names)), np.diff(bounds))
-    correlation = np.nan_to_num(correlation) if left is None else correlation
-    suspects = np.unique(owner if left is None else owner[left <= near])
-    # What is wrong with each variable to leave out. Naming all at once spares further tries.
-    faults = _copies(names, correlation, bounds, suspects, near)
-    if faults:
-        rest = np.flatnonzero(~np.isin(owner, [*faults]))
-        correlation, owner = correlation[np.ix_(rest, rest)], owner[rest]
-        left = _left_unexplained(correlation, rows)
-    found = _short_relations(correlation, rows) if left is None else _relations(correlation, left)
-    notes = []
-    for group in dict.fromkeys(tuple(np.unique(owner[columns])) for columns in found):
-        shown = listed((repr(names[v]) for v in group), most=30)
-        fixed = [v for v in group if not all_discrete and _is_fixed(correlation, owner, v, group)]
-        if spare := [v for v in fixed if v not in faults]:
-            faults[spare[-1]] = f"{shown} are in an exact linear relation"
-        elif not fixed and len(group) > 1:
-            notes.append(
-                f"In these rows, some levels of {shown} follow from one another. A test that is "
-                "left with nothing to vary says nothing, so edges at these columns are less sure."
+    redundant: dict[str, Redundant] = {}
+    notes: dict[str, None] = {}
+    # A needed column that others fix stays in the table, but sits out the later passes.
+    while len(names) > 1 and moments.rows >= _SPARE_ROWS:
+        audit = _Audit(names, moments, [claims.get(name, 0.0) for name in names], all_discrete)
+        if not (found := audit.run(notes)):
+            break
+        redundant |= {names[v]: why for v, why in found.items() if audit.claims[v] < NEEDED}
+        kept = [v for v in range(len(names)) if v not in found]
+        names, moments = [names[v] for v in kept], moments.select(kept)
+    return redundant, tuple(notes)
+
+
+class _Audit:
+    """One pass. Groups that overlap one already settled wait for the next."""
+
+    def __init__(
+        self, names: Sequence[str], moments: Moments, claims: list[float], all_discrete: bool
+    ) -> None:
+        self.names, self.claims, self.all_discrete = names, claims, all_discrete
+        self.moments, self.rows, self.correlation = moments, moments.rows, moments.correlation
+        self.sizes = np.diff(moments.starts)
+        self.owner = np.repeat(np.arange(len(names)), self.sizes)
+
+    def run(self, notes: dict[str, None]) -> dict[int, Redundant]:
+        rows = self.rows
+        # Enough rows tell a column from its noisy copy; too few make copies by chance.
+        near = min(
+            NEAR_COPY, max(20 / rows, EXACT), (1e-3 / len(self.names) ** 2) ** (2 / (rows - 2))
+        )
+        factor = _cholesky(self.correlation, rows)
+        if factor is None:
+            self.correlation = np.nan_to_num(self.correlation)
+            copies = self._copies(np.arange(len(self.names)), near)
+            return copies or self._settle(
+                _short_relations(self.correlation, rows), "exactly", notes
             )
-    if faults:
-        raise _refusal({names[v]: faults[v] for v in sorted(faults)})
-    return tuple(notes)
+        # Each column's variance given those before it.
+        left = factor.diagonal() ** 2
+        if found := self._copies(np.unique(self.owner[left <= near]), near):
+            return found
+        if left.min() < EXACT:
+            return self._settle(_relations(self.correlation, left), "exactly", notes)
+        if left.min() > 4 * NEAR_RELATION or self.all_discrete:
+            return {}
+        single = self.sizes[self.owner] == 1
+        groups = harmful_near_relations(self.correlation, factor, single, rows)
+        return self._settle(groups, "almost exactly", notes)
+
+    def _copies(self, suspects: NDArray[np.intp], near: float) -> dict[int, Redundant]:
+        """The variables that a single other one fixes."""
+        names, sizes, bounds = self.names, self.sizes, self.moments.starts
+        white = whitened(self.correlation, bounds) if len(suspects) else self.correlation
+        pairs = set()
+        for v in suspects.tolist():
+            # Squared canonical correlations add up to the smaller size when one fixes the other.
+            shared = (white[bounds[v] : bounds[v + 1]] ** 2).sum(axis=0)
+            shared = shared if white is self.correlation else np.add.reduceat(shared, bounds[:-1])
+            for u in np.flatnonzero(shared > np.minimum(sizes, sizes[v]) - near).tolist():
+                if u != v:
+                    pairs.add(tuple(sorted((u, v), key=self._precedence)))
+        found: dict[int, Redundant] = {}
+        for kept, copy in sorted(pairs, key=lambda pair: [*map(self._precedence, pair)]):
+            if kept not in found:
+                verb = {0: "duplicates", 1: "is fixed by", -1: "fixes"}[
+                    np.sign(sizes[kept] - sizes[copy])
+                ]
+                reason = f"it {verb} {names[kept]}, exactly or nearly"
+                found.setdefault(copy, Redundant(reason, (names[kept],)))
+        return found
+
+    def _precedence(self, v: int) -> tuple[object, ...]:
+        """Lower for the one of two copies that stays. Where the data tie, names decide."""
+        name = self.names[v]
+        return self.claims[v] < NEEDED, -self.sizes[v], -self.claims[v], len(name), name
+
+    def _settle(
+        self, relations: Iterator[NDArray[np.intp]], how: str, notes: dict[str, None]
+    ) -> dict[int, Redundant]:
+        found: dict[int, Redundant] = {}
+        for group in dict.fromkeys(tuple(np.unique(self.owner[at]).tolist()) for at in relations):
+            if found.keys() & group:
+                continue
+            fixed = [v for v in group if not self.all_discrete and self._is_fixed(v, group)]
+            if len(group) > 1 and not fixed:
+                shown = listed(sorted(repr(self.names[v]) for v in group), most=30)
+                notes[
+                    f"In these rows, some levels of {shown} follow from one another. A test that "
+                    "is left with nothing to vary says nothing, so edges there are less sure."
+                ] = None
+            elif fixed:
+                least = min(self.claims[v] for v in fixed)
+                derived = self._most_derived([v for v in fixed if self.claims[v] == least], group)
+                others = tuple(sorted(self.names[v] for v in group if v != derived))
+                reason = f"it follows {how} from {listed(others)}, whose links stand for its own"
+                found[derived] = Redundant(reason, others)
+        return found
+
+    def _most_derived(self, candidates: list[int], group: Sequence[int]) -> int:
+        """The one most like a sum, unless clearly fewer columns are linked without another."""
+        own = np.flatnonzero(np.isin(self.owner, group))
+        closeness = np.abs(self.correlation[own]).max(axis=0)
+        closeness[own] = np.inf
+        nearby = min(_NEIGHBOURS, self.rows // 5) if len(candidates) <= _NEIGHBOURS else 0
+        near = np.argsort(-closeness, kind="stable")[: len(own) + nearby]
+        weights = np.abs(np.linalg.eigh(self.correlation[np.ix_(own, own)])[1][:, 0])
+
+        def links(v: int) -> int:
+            rest = near[self.owner[near] != v]
+            return _count_links(self.correlation[np.ix_(rest, rest)], self.rows) if nearby else 0
+
+        def likeness_to_a_sum(v: int) -> tuple[float, int, str]:
+            return weights[self.owner[own] == v].max().round(6), len(self.names[v]), self.names[v]
+
+        counts = {v: links(v) for v in candidates}
+        return max(
+            (v for v in counts if counts[v] <= min(counts.values()) + 1), key=likeness_to_a_sum
+        )
+
+    def _is_fixed(self, v: int, group: Sequence[int]) -> bool:
+        """Whether the rest of the group fixes all of variable v."""
+        own = np.flatnonzero(self.owner == v)
+        if len(own) == 1:
+            return True
+        rest = np.flatnonzero(np.isin(self.owner, group) & (self.owner != v))
+        cross = self.correlation[np.ix_(rest, own)]
+        weights = np.linalg.lstsq(self.correlation[np.ix_(rest, rest)], cross, rcond=1e-9)[0]
+        return bool((1 - (weights * cross).sum(axis=0) < EXACT).all())
 
 
-def _refusal(faults: dict[str, str]) -> InputError:
-    said = [*faults.values()]
-    more = f"; and {len(said) - 12:,} more" if len(said) > 12 else ""
-    return InputError(
-        f"Some columns follow from others, which would hide true edges: {'; '.join(said[:12])}"
-        f"{more}. Leave out one column of each group, as with {exclusion([*faults])}."
-    )
+def _count_links(correlation: Floats, rows: int) -> int:
+    """The plain and the partial correlations that lie over 3.5 standard errors from zero."""
+    precision = np.linalg.inv(correlation + EXACT * np.eye(len(correlation)))
+    partial = np.square(precision) / np.outer(precision.diagonal(), precision.diagonal())
+    return int((np.triu([partial, np.square(correlation)], 1) * rows > 3.5**2).sum())
 
 
-def _left_unexplained(correlation: Floats, rows: float) -> Floats | None:
-    """Each column's variance given those before it; None where these rows cannot tell."""
+def _cholesky(correlation: Floats, rows: float) -> Floats | None:
+    """The lower factor; None where these rows cannot tell one relation from another."""
     from scipy.linalg.lapack import dpotrf
 
     if len(correlation) + _SPARE_ROWS > rows:
@@ -91,34 +194,7 @@ def _left_unexplained(correlation: Floats, rows: float) -> Floats | None:
     work = np.array(correlation, np.float64, order="C")
     work.flat[:: len(work) + 1] += _RIDGE
     factor, failed = dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
-    left = factor.diagonal() ** 2
-    return None if failed or np.isnan(left).any() else left
-
-
-def _copies(
-    names: Sequence[str],
-    correlation: Floats,
-    bounds: NDArray[np.intp],
-    suspects: NDArray[np.intp],
-    near: float,
-) -> dict[int, str]:
-    """The variables that a single other one fixes, each with a phrase that says so."""
-    sizes = np.diff(bounds)
-    white = whitened(correlation, bounds)
-    pairs = set()
-    for v in suspects.tolist():
-        # Squared canonical correlations add up to the smaller size when one fixes the other.
-        shared = (white[bounds[v] : bounds[v + 1]] ** 2).sum(axis=0)
-        shared = shared if white is correlation else np.add.reduceat(shared, bounds[:-1])
-        for u in np.flatnonzero(shared > np.minimum(sizes, sizes[v]) - near).tolist():
-            if u != v:
-                pairs.add(tuple(sorted((u, v), key=lambda w: (-sizes[w], w))))
-    faults: dict[int, str] = {}
-    for kept, copy in sorted(pairs):
-        same = f"{names[kept]!r} and {names[copy]!r} are duplicates or nearly so"
-        fixed = f"{names[copy]!r} is fixed by {names[kept]!r}"
-        faults.setdefault(copy, same if sizes[kept] == sizes[copy] else fixed)
-    return faults
+    return None if failed or np.isnan(factor.diagonal()).any() else factor
 
 
 def _relations(correlation: Floats, left: Floats) -> Iterator[NDArray[np.intp]]:
@@ -153,14 +229,3 @@ def _short_relations(correlation: Floats, rows: float) -> Iterator[NDArray[np.in
         left[at, start + at] = np.inf
         for i, third in np.argwhere((np.abs(left) < exact * room) & (room > NEAR_COPY)):
             yield np.array([start + i, partner[i], third])
-
-
-def _is_fixed(correlation: Floats, owner: NDArray[np.intp], v: int, group: Sequence[int]) -> bool:
-    """Whether the rest of the group fixes all of variable v."""
-    own = np.flatnonzero(owner == v)
-    if len(own) == 1:
-        return True
-    rest = np.flatnonzero(np.isin(owner, group) & (owner != v))
-    cross = correlation[np.ix_(rest, own)]
-    weights = np.linalg.lstsq(correlation[np.ix_(rest, rest)], cross, rcond=1e-9)[0]
-    return bool((1 - (weights * cross).sum(axis=0) < EXACT).all())

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.data.numbers import IDENTIFIER_NAME
 from latentia.runtime.errors import InputError, check_choice, unknown_name
 from latentia.runtime.names import Names, as_names
 
@@ -34,9 +35,10 @@ class Source:
     decimal: str | None = "."
     # Whether cells were typed or saved as text, so that "*" is a gap and "TRUE" a truth value.
     from_text: bool = False
-    # What Stata and SPSS files say of a column: a label for each code, and that codes are ordered.
+    # What Stata and SPSS say of a column: a label for each code, and whether codes have an order.
     labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     ordinal: frozenset[str] = frozenset()
+    nominal: frozenset[str] = frozenset()
 
     def place(self, row: int) -> str:
         """Where a user finds a row: "line 7" of a text file, else "row 6", counting from 1."""
@@ -47,13 +49,28 @@ def from_memory(data: Any) -> Source:
     """A frame of any library, a dict of columns or a 2-D array as a source."""
     if isinstance(data, np.ndarray | list | tuple) and not _holds_records(data):
         return _from_array(data)
-    frame = _as_pandas(data)
+    frame, left_out = _with_named_index(_as_pandas(data))
     names = tuple(map(str, frame.columns.tolist()))
     if len(frame) == len(names) and frame.index.dtype.kind == "O":
         refuse_matrix(names, [*map(str, frame.index)])
     if len(names) > 1 and names[0] in _LABEL_NAMES and are_row_labels(names[0], frame.iloc[:, 0]):
         return Source(names[1:], frame.iloc[:, 1:], {names[0] or "column 1": ROW_LABELS})
-    return Source(names, frame)
+    return Source(names, frame, left_out)
+
+
+def _with_named_index(frame: Any) -> tuple[Any, dict[str, str]]:
+    """A named index is a column, unless it only tells the rows apart or dates them."""
+    named = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    left_out = {}
+    for name in dict.fromkeys(named):
+        level = frame.index.get_level_values(name)
+        distinct = level.dtype.kind != "f" and level.nunique() > len(level) / 2
+        if distinct or level.dtype.kind in "mM" or IDENTIFIER_NAME.fullmatch(str(name)):
+            left_out[str(name)] = "it labels the rows; reset_index() makes it a column"
+        else:
+            frame = frame.copy(deep=False)
+            frame[name] = level
+    return frame, left_out
 
 
 def are_row_labels(name: str, cells: Any) -> bool:
@@ -118,6 +135,9 @@ def _as_pandas(data: Any) -> Any:
         )
     if frame.implementation.is_polars():
         return _from_polars(frame)
+    if frame.implementation.is_pyarrow():
+        # As Python objects, dates would end with the year 9999.
+        return frame.to_native().to_pandas(date_as_object=False)
     return frame.to_pandas()
 
 

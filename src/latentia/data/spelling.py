@@ -10,9 +10,22 @@ GAP_WORDS = frozenset({"na", "n/a", "n.a.", "nan", "null", "none", "nil", ".", "
 # Gaps in any column of a file: no one names a level so.
 GAP_SIGNS = frozenset({"*", "#N/A", "<NA>", "\\N"})
 _USUAL_GAPS = dict.fromkeys(["", "NA", "*"], "nan")
+# What labels a row of statistics: "Mean", "Std. dev.", "Total (n=400)".
+SUMMARY_LABEL = re.compile(
+    r"((grand|overall|column|sample|sub)[ -]?)?(totals?|sums?|means?|averages?|avg|median|mode|sd|"
+    r"s\.d|sem?|st(andar)?d\.? ?(dev(iation)?|err(or)?)?|stdev|var(iance)?|min(imum)?|max(imum)?|"
+    r"range|count|n|iqr|(25|50|75)%|all|overall|gesamt|summe|insgesamt|mittelwert|moyenne|somme|"
+    r"promedio|totale|totaal)\.?( (all|of all|rows|cases|patients|subjects|participants))*"
+    r" ?(\(.*\)|,? ?n ?= ?[\d,.]+)?:?",
+    re.IGNORECASE,
+)
 TRUTH = {"true": True, "false": False}
 
 _SPACES = " \u00a0\u202f\u2009'’"
+_LONGEST_NUMBER = 400
+# "1-" is a grade and "(2)" a code, unless the column has plain amounts in that dress.
+_GRADE = re.compile(r"\d\d?-|\(\d\d?\)")
+_DEBIT = re.compile(r".*\d.*-|\(.*\d.*\)")
 _UNIT = r"[$€£¥₹%]"
 _DRESSED = re.compile(rf"([+-]?)\s*({_UNIT}?)\s*([+-]?[\d.,].*?)\s*({_UNIT}?)")
 
@@ -27,6 +40,7 @@ _PLAIN = {
     ".": str.maketrans("", "", "," + _SPACES),
     ",": str.maketrans(",", ".", "." + _SPACES),
 }
+_GROUPED = re.compile(r"[+-]?(0|[1-9]\d{0,2}(\.\d{3})*)")
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 
 _MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
@@ -45,6 +59,8 @@ _DATE = re.compile(rf"(?:[a-z]{{3,9}},? )?(?:{_DAY})(?:[T ,]+{_CLOCK})?|{_CLOCK}
 
 def read_number(text: str, decimal: str) -> tuple[float, str] | None:
     """The number that `text` spells, with its currency or percent sign; None if it is no number."""
+    if len(text) > _LONGEST_NUMBER:
+        return None
     text = text.replace("−", "-")
     if _INFINITY.fullmatch(text):
         return float(text), ""
@@ -84,6 +100,9 @@ def read_numbers(texts: Sequence[str], decimal: str | None) -> list[float | None
     # One odd cell does not overrule the file, but most of a column does.
     decimal = decimal_mark(texts[:2000], least=len(texts[:2000]) / 2 if decimal else 0) or decimal
     read = [read_number(text, decimal or ".") for text in texts]
+    debits = [text for text, n in zip(texts, read, strict=True) if n and _DEBIT.fullmatch(text)]
+    if all(map(_GRADE.fullmatch, debits)):
+        read = [None if text in debits else n for text, n in zip(texts, read, strict=True)]
     numbers = {text: number for text, number in zip(texts, read, strict=True) if number}
     if doubtful := _two_ways(numbers, decimal):
         raise AmbiguousNumber(doubtful)
@@ -115,6 +134,13 @@ def decimal_mark(texts: Iterable[str], least: float = 0) -> str | None:
     return None if abs(lead) <= least else "." if lead > 0 else ","
 
 
+def may_be_thousands(texts: Iterable[str]) -> bool:
+    """Whether the points in a column read as well as thousands marks: 1.213 beside 482."""
+    cells = [text.strip() for text in texts if any(map(str.isdigit, text))]
+    plain = sum("." not in cell for cell in cells)
+    return 0 < plain < len(cells) and all(map(_GROUPED.fullmatch, cells))
+
+
 def is_date(text: str) -> bool:
     """Whether `text` is a day, a month of a year or a time of day."""
     return len(text) < 64 and _DATE.fullmatch(text) is not None
@@ -142,3 +168,17 @@ def tidy(text: str) -> str:
     """A cell of a file as its writer meant it: unpadded, in one Unicode form, and unshielded."""
     text = unicodedata.normalize("NFC", text).replace("\u00a0", " ").replace("\ufeff", "")
     return unshield(text.strip())
+
+
+def _quoted_cells(inner_quote: str) -> re.Pattern[str]:
+    return re.compile(rf'(?<![^\s,;|])"(?:{inner_quote}|[^"])*+"(?![^\s,;|])')
+
+
+_DOUBLED, _ESCAPED = _quoted_cells('""'), _quoted_cells(r'\\"')
+
+
+def with_doubled_quotes(line: str) -> str:
+    """A line of R's write.table, which has \\" for a quote inside a cell, as CSV would have it."""
+    if '\\"' in line and '"' in _DOUBLED.sub("", line) and '"' not in _ESCAPED.sub("", line):
+        return line.replace('\\"', '""')
+    return line

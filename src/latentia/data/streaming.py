@@ -13,15 +13,16 @@ from numpy.typing import NDArray
 from latentia.data.blocks import open_blocks, text_bytes
 from latentia.data.covariance import Covariance
 from latentia.data.files import MAX_TEXT_BYTES, reading
-from latentia.data.inference import check_finite, exclusion, gather_numbers, not_variables
+from latentia.data.inference import Findings, check_finite, exclusion, gather_numbers
+from latentia.data.missing_codes import may_hold_codes, missing_codes
 from latentia.data.numbers import (
     MAX_ORDINAL_LEVELS,
-    NotAVariable,
     infer_type,
     plainly_continuous,
     type_numbers,
 )
 from latentia.data.source import Source, Types, choose_columns, declared_types, is_dask_frame
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Names
@@ -44,13 +45,19 @@ class NeedsRows(InputError):
 
 
 def stream_covariance(
-    source: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
+    source: Any,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types = None,
+    encoding: str | None = None,
 ) -> Covariance:
     """The covariance of continuous columns in a Parquet or CSV file or a Dask DataFrame.
 
     Rows with a gap in a column in use are left out, which is sound if cells are missing for
     reasons unrelated to the data; the result's `rows` and `notes` say how many remain.
     """
+    source = with_encoding(source, encoding)
     if is_dask_frame(source):
         header = Source(tuple(map(str, source.columns)), None)
         at, names, declared = _choose(header, columns, exclude, types)
@@ -147,20 +154,24 @@ def _sum_block(block: Source, declared: Mapping[str, str]) -> _Sums:
     names = block.names
     if not len(block.cells):
         return _Sums.of_nothing(len(names))
-    refused: dict[str, str] = {}
-    values, discrete = gather_numbers(block, list(range(len(names))), declared, [], refused)
+    found = Findings()
+    values, discrete = gather_numbers(block, list(range(len(names))), declared, found)
     check_finite(block, names, values)
     few = {}
     for j in np.flatnonzero(~plainly_continuous(values)).tolist():
         distinct = np.unique(values[:, j])
         few[j] = distinct[~np.isnan(distinct)][: MAX_ORDINAL_LEVELS + 1]
         if j not in discrete and len(few[j]) > MAX_ORDINAL_LEVELS:
-            try:
+            with found.about(names[j]):
                 type_numbers(names[j], values[:, j], declared.get(names[j]))
-            except NotAVariable as error:
-                refused[names[j]] = str(error)
-    if refused:
-        raise not_variables(refused)
+    found.raise_any()
+    for j in np.flatnonzero(may_hold_codes(values)).tolist():
+        if names[j] not in declared and (codes := missing_codes(values[:, j])) and codes.certain:
+            values = values.copy()
+            values[np.isin(values[:, j], codes.values), j] = np.nan
+            found.notes.append(
+                f"In column {names[j]!r}, {codes.values[0]:.10g} is read as missing."
+            )
     _refuse_discrete([names[j] for j in discrete])
     missing = np.isnan(values)
     gaps = missing.sum(axis=0)
@@ -170,7 +181,13 @@ def _sum_block(block: Source, declared: Mapping[str, str]) -> _Sums:
     shift = centred.sum(axis=0) / max(len(kept), 1)
     centred -= shift
     return _Sums(
-        len(values), len(kept), origin + shift, centred.T @ centred, gaps, few, block.notes
+        len(values),
+        len(kept),
+        origin + shift,
+        centred.T @ centred,
+        gaps,
+        few,
+        (*block.notes, *found.notes),
     )
 
 
@@ -224,17 +241,14 @@ def _refuse_discrete(names: list[str]) -> None:
 def _finish(
     sums: _Sums, names: tuple[str, ...], declared: Mapping[str, str], how: str
 ) -> Covariance:
-    discrete, refused = [], {}
+    discrete, found = [], Findings()
     for j, distinct in sums.few.items():
         if len(distinct) > 1 and names[j] not in declared:
-            try:
+            with found.about(names[j]):
                 whole = bool((distinct == np.floor(distinct)).all())
                 if infer_type(names[j], distinct, sums.rows - sums.gaps[j], whole) != "continuous":
                     discrete.append(names[j])
-            except NotAVariable as error:
-                refused[names[j]] = str(error)
-    if refused:
-        raise not_variables(refused)
+    found.raise_any()
     _refuse_discrete(discrete)
     notes = (
         *sums.notes,

@@ -14,10 +14,12 @@ from latentia.discovery.result import Discovery
 from latentia.discovery.run import Run, resolved
 from latentia.discovery.stability import stability
 from latentia.evidence.batch import IndependenceTest
+from latentia.evidence.claims import claims_of
 from latentia.evidence.function import FunctionTest, TestFunction
 from latentia.evidence.sample import prepare
-from latentia.graph.knowledge import Knowledge
+from latentia.graph.knowledge import Knowledge, checked_knowledge
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_count, unknown_name
 from latentia.runtime.executor import Executor, Workers, open_executor
 from latentia.runtime.names import Names, as_names
@@ -45,6 +47,7 @@ def discover(
     prefilter: int = 0,
     max_tests: float | None = None,
     time_limit: float | None = None,
+    encoding: str | None = None,
 ) -> Discovery:
     """Learn what the data can say about the causal graph over their columns.
 
@@ -68,7 +71,9 @@ def discover(
         prefilter: With `targets`, prune up to this order before the search proper.
     """
     call = describe_call(discover, locals())
+    data = with_encoding(data, encoding)
     check_count("resamples", resamples)
+    checked_knowledge(knowledge)
     budget = Budget(max_order, max_tests, time_limit)
     options = Options(
         method, test, alpha, knowledge, as_names(targets), selection_bias, seed,
@@ -100,6 +105,7 @@ def rounds(
     exclude: Names | None = None,
     types: Any = None,
     context: Names | None = None,
+    encoding: str | None = None,
 ) -> Iterator[Discovery]:
     """ICD's graph after each round, with its `guarantee`. The last one is `complete`."""
     arguments = {name: value for name, value in locals().items() if name != "data"}
@@ -128,8 +134,16 @@ def _start(
             knowledge = Knowledge(tiers, knowledge.required, knowledge.forbidden)
         options = replace(options, context=context, knowledge=knowledge)
         columns = exclude = types = None
+    asked = (*options.targets, *options.context)
+    claims = partial(claims_of, options.knowledge or Knowledge(), asked)
     sample = prepare(
-        data, columns=columns, exclude=exclude, types=types, test=options.test, keep_rows=keep_rows
+        data,
+        columns=columns,
+        exclude=exclude,
+        types=types,
+        test=options.test,
+        keep_rows=keep_rows,
+        claims=claims,
     )
     return Run(sample, resolved(options, sample))
 

@@ -73,12 +73,19 @@ def _vet(search: Search, start: Skeleton, parents: list[set[int]], moments: Mome
 
 
 def _propose(search: Search, parents: list[set[int]]) -> None:
-    """ICD's rounds, on the edges that a hidden cause could have added: those in a triangle."""
+    """ICD's rounds, on the edges that a hidden cause could have added: those in a triangle.
+
+    The score also takes a coincidence of rare values for an edge, so the first round tests those.
+    """
     skeleton = search.skeleton
     adjacent = [set(row) for row in skeleton.neighbours()]
     size, oriented = 0, None
     while True:
         suspect = [not adjacent[a].isdisjoint(adjacent[b]) for a, b in skeleton.pairs.tolist()]
+        if not size:
+            suspect = (
+                search.inquiry.test.prone_to_coincidence(skeleton.pairs) | np.array(suspect, bool)
+            ).tolist()
         if size < 2:
             graph = search.neighbourhoods()
         elif oriented != len(skeleton.pairs):

@@ -50,8 +50,6 @@ class Options:
         check_share("alpha", self.alpha)
         check_count("seed", self.seed)
         check_count("prefilter", self.prefilter)
-        if not isinstance(self.knowledge, Knowledge | None):
-            raise InputError("knowledge must be an lt.Knowledge; lt.read_knowledge reads a file.")
         if conflict := self._conflict():
             raise InputError(conflict)
 

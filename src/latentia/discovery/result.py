@@ -12,7 +12,7 @@ from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
 from latentia.runtime.errors import InputError
 from latentia.runtime.executor import Workers
-from latentia.runtime.files import PathLike, write_text
+from latentia.runtime.files import PathLike, keep_finished_work, write_text
 from latentia.runtime.names import Name
 from latentia.runtime.results import Result
 
@@ -114,6 +114,7 @@ class Discovery(Result):
 
     def save(self, path: PathLike) -> None:
         """Write `to_dict()` as JSON, which `load` and `lt.read_graph` read."""
+        keep_finished_work(self, path)
         write_text(path, json.dumps(self.to_dict(), indent=1, ensure_ascii=False) + "\n")
 
     @classmethod

@@ -34,14 +34,16 @@ class Run:
     """`source` is the sample, or a test that needs none."""
 
     def __init__(self, source: Sample | IndependenceTest, options: Options) -> None:
-        self.options = options
         self.sample = source if isinstance(source, Sample) else None
         self.columns = source.source.names if isinstance(source, Sample) else source.names
         for name in options.targets:
             if name not in self.columns:
                 raise unknown_name("column", name, self.columns)
-        if options.knowledge:
-            options.knowledge.check_names(self.columns)
+        if options.knowledge is not None:
+            aside = self.sample.aside.columns if self.sample else {}
+            options.knowledge.check_names([*self.columns, *aside])
+            options = replace(options, knowledge=options.knowledge.over(self.columns))
+        self.options = options
         self.not_examined: dict[str, str] = {}
         self.parents: list[set[int]] | None = None
         # What ended the search early: "max_order", "max_tests", "time_limit" or "interrupt".

@@ -42,7 +42,11 @@ def _opening(found: "Discovery") -> str:
 def _edges(found: "Discovery") -> Iterator[str]:
     shares = {(s.a, s.b): s for s in found.stability}
 
+    required = set(found.knowledge.required if found.knowledge else ())
+
     def line(edge: Edge) -> str:
+        if edge[::2] in required:
+            return f"{edge_text(edge)}   (required)"
         if (stability := shares.get((edge[0], edge[2]))) is None:
             return edge_text(edge)
         same = stability.shares.get(edge[1], 0.0)

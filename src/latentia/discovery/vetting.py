@@ -46,12 +46,13 @@ class Vetting:
             for a, b in retried:
                 stop_if_abandoned()
                 self._search.inquiry.task.advance(0)
-                if self._improves(a, b, found[a, b]):
-                    self._search.skeleton.remove_one(a, b, found[a, b], proposed.p_value(a, b) or 0)
+                p_value = proposed.p_value(a, b) or 0
+                if self._improves(a, b, found[a, b], p_value):
+                    self._search.skeleton.remove_one(a, b, found[a, b], p_value)
                     waiting.remove((a, b))
                     touched |= {a, b} | self._adjacent[a] & self._adjacent[b]
 
-    def _improves(self, a: int, b: int, given: tuple[int, ...]) -> bool:
+    def _improves(self, a: int, b: int, given: tuple[int, ...], p_value: float) -> bool:
         """Try the removal on the nodes within two steps, so that wide tables cost no more."""
         adjacent = self._adjacent
         window = sorted(
@@ -65,6 +66,7 @@ class Vetting:
         price = self._score.price(a, b)
         needed = (confounded - confounded_before) / price
         share = SURCHARGE * needed if needed <= 1 else 1 - (1 - SURCHARGE) / needed
+        after -= self._search.inquiry.test.overstatement(a, b, given, p_value)
         if after + share * price < before:
             return True
         adjacent[a].add(b)

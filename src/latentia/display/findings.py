@@ -55,7 +55,9 @@ def links(found: "Discovery", targets: Collection[str]) -> list[Link]:
         if len(reasons) == 2 and len(set(evidence.reasons)) == 1:
             reasons = (f"Both marks: {evidence.reasons[0]}.",)
         meaning = meanings(found.graph.kind)[line.glyph].format(a=line.a, b=line.b)
-        every.append(Link(line, meaning, evidence.p_value, reasons, shares.get((line.a, line.b))))
+        # A required edge is in every resample whatever the data say.
+        stability = None if line.label == "required" else shares.get((line.a, line.b))
+        every.append(Link(line, meaning, evidence.p_value, reasons, stability))
     return sorted(
         every,
         key=lambda link: (

@@ -7,7 +7,7 @@ from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, graphviz, lay
 from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Scene
 from latentia.runtime.errors import InputError
-from latentia.runtime.files import PathLike, replacing
+from latentia.runtime.files import PathLike, keep_finished_work, replacing
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import counted, listed
 
@@ -31,9 +31,10 @@ class Picture:
         """Write a .svg, .png or .pdf file."""
         check_target(path)
         suffix = Path(path).suffix.lower()
-        content = self.svg.encode() if suffix == ".svg" else self._layout.render(suffix[1:])
         with replacing(path) as scratch:
-            scratch.write_bytes(content)
+            scratch.write_bytes(
+                self.svg.encode() if suffix == ".svg" else self._layout.render(suffix[1:])
+            )
 
     def _repr_svg_(self) -> str:
         return self.svg
@@ -59,6 +60,7 @@ def plot(result: object, path: PathLike | None = None, *, focus: Names | None = 
         scene = readable(scene) if scene.targets else scene.around((), MAX_NODES, MAX_LINES)
     picture = Picture(lay_out(scene))
     if path is not None:
+        keep_finished_work(result, path)
         picture.save(path)
     return picture
 

@@ -11,7 +11,7 @@ from latentia.display.legend import line_colour
 from latentia.display.scene import Line
 from latentia.runtime.errors import InputError, MissingExtraError
 from latentia.runtime.extras import require
-from latentia.runtime.files import PathLike, write_text
+from latentia.runtime.files import PathLike, keep_finished_work, write_text
 from latentia.runtime.results import Result
 from latentia.runtime.wording import by_reason, counted, figure, listed
 
@@ -35,6 +35,7 @@ class Report:
 
     def save(self, path: PathLike) -> None:
         check_target(path)
+        keep_finished_work(self._result, path)
         write_text(path, self.html)
 
     def _repr_html_(self) -> str:

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from latentia.credal.structure import DependencyGraph, Structure
     from latentia.discovery.result import Discovery
     from latentia.effects.result import Effect, EffectTable
-    from latentia.evidence.checking import Check
+    from latentia.evidence.checking import Check, Independence
     from latentia.latent.result import HiddenCauses
 
 MOST_VIOLATIONS = 8
@@ -73,7 +73,7 @@ def _effect(effect: "Effect") -> Scene:
         "outcome": [effect.outcome],
         "adjusted": effect.adjustment or (),
     }
-    scene, captions = graph_scene(effect.graph, roles), []
+    scene, captions = _with_doubts(graph_scene(effect.graph, roles), effect), []
     if effect.contrasts and effect.graph.kind in ("pag", "cpdag", "mpdag"):
         if effect.verdict == "assumed":
             captions.append("The estimate rests on its assumptions; these edges may be wrong.")
@@ -85,7 +85,20 @@ def _effect(effect: "Effect") -> Scene:
 def _effect_table(table: "EffectTable") -> Scene:
     treatments = [effect.treatment for effect in table]
     outcomes = [effect.outcome for effect in table]
-    return graph_scene(table.graph, {"treatment": treatments, "outcome": outcomes})
+    scene = graph_scene(table.graph, {"treatment": treatments, "outcome": outcomes})
+    return _with_doubts(scene, table.effects[0]) if table.effects else scene
+
+
+def _with_doubts(scene: Scene, effect: "Effect") -> Scene:
+    """The edges as the search judged them, or the user's with the dependences that they lack."""
+    if effect.search is None or effect.search.graph != effect.graph:
+        return replace(scene, lines=[*scene.lines, *_missing(effect.violations[:MOST_VIOLATIONS])])
+    searched = _discovery(effect.search)
+    return replace(scene, lines=searched.lines, doubt=searched.doubt)
+
+
+def _missing(violations: Iterable["Independence"]) -> list[Line]:
+    return [Line(v.a, "---", v.b, standing="missing", hint=str(v)) for v in violations]
 
 
 def _discovery(found: "Discovery") -> Scene:
@@ -93,8 +106,12 @@ def _discovery(found: "Discovery") -> Scene:
     shares = {(pair.a, pair.b): pair for pair in found.stability}
     unsettled = {frozenset(pair) for dispute in found.disputed for pair in pairwise(dispute.nodes)}
     unsettled |= set(map(frozenset, found.untested))
+    required = set(found.knowledge.required if found.knowledge else ())
 
     def judged(line: Line) -> Line:
+        if (line.a, line.b) in required:
+            standing: Standing = "doubted" if _contradicted(found, line) else "firm"
+            return replace(line, label="required", standing=standing)
         if frozenset((line.a, line.b)) in unsettled:
             line = replace(line, standing="doubted")
         if (pair := shares.get((line.a, line.b))) is None:
@@ -131,13 +148,16 @@ def _discovery(found: "Discovery") -> Scene:
     )
 
 
+def _contradicted(found: "Discovery", line: Line) -> bool:
+    return any(said.startswith(f"{line.a} --> {line.b} is required") for said in found.overruled)
+
+
 def _check(check: "Check") -> Scene:
     scene, shown = graph_scene(check.graph), check.violations[:MOST_VIOLATIONS]
-    missing = [Line(v.a, "---", v.b, standing="missing", hint=str(v)) for v in shown]
     caption = f"The {len(shown)} clearest of {len(check.violations):,} violations are drawn."
     return replace(
         scene,
-        lines=[*scene.lines, *missing],
+        lines=[*scene.lines, *_missing(shown)],
         targets=tuple(dict.fromkeys(end for v in shown for end in (v.a, v.b))),
         captions=(caption,) if len(shown) < len(check.violations) else (),
     )

@@ -17,7 +17,7 @@ class Arrowheads:
     """Tests the arrowheads of a learned PAG, which proposes the columns to try."""
 
     def __init__(self, searched: Searched, graph: Graph) -> None:
-        self.graph, self.member = graph, graph.member()
+        self.graph, self.member = graph, searched.member(graph)
         self.probe, self.known = searched.probe, searched.knowledge
         self._settled: dict[tuple[str, str, int], bool] = {}
 

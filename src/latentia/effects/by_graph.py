@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import Literal
 
 from latentia.effects.arrowheads import Arrowheads
-from latentia.effects.estimation import Route
+from latentia.effects.estimators.regression import related_by_a_curve
 from latentia.effects.finding import (
     NO_CANCELLING,
     Finding,
@@ -21,7 +21,9 @@ from latentia.effects.finding import (
     options_of,
     supported_by,
 )
-from latentia.effects.least_squares import related_by_a_curve
+from latentia.effects.identification.strategy import (
+    Backdoor,
+)
 from latentia.effects.probe import QUIET, SILENT, best_witness, threshold
 from latentia.effects.searching import Searched
 from latentia.graph.adjustment import Adjustment
@@ -145,7 +147,7 @@ class _Proposal:
             f"{x} and {y} are unrelated{once}, and the graph has no path by which {x} could act on "
             f"{y}. That cannot prove a zero, so the interval shows how large an effect could "
             "remain.",
-            (Route(tuple(adjustment)),),
+            (Backdoor(tuple(adjustment)),),
         )
 
     def _no_path_holds(self) -> bool:
@@ -179,9 +181,11 @@ def _ambiguous(searched: Searched, x: str, y: str) -> Finding:
     options, notes = options_of(graph, x, y)
     if not graph.edge(x, y) and y not in graph.ancestors(x):
         if any(option.adjustment is None for option in options):
-            options += (_as_if_linked(graph, x, y, f"{x} has an effect too weak to show"),)
+            options += (
+                _as_if_linked(searched.member(graph), x, y, f"{x} has an effect too weak to show"),
+            )
     elif all(option.adjustment is None for option in options):
-        options += (_as_if_linked(graph, x, y, f"{x} causes {y} after all"),)
+        options += (_as_if_linked(searched.member(graph), x, y, f"{x} causes {y} after all"),)
     if searched.scored and claim_of(searched.graph, x, y) == "identified":
         adjustment = Adjustment(searched.graph, x, y).efficient
         if adjustment not in {option.adjustment for option in options}:
@@ -191,14 +195,13 @@ def _ambiguous(searched: Searched, x: str, y: str) -> Finding:
     return Finding("ambiguous", reason, options=options, would_settle=(order, *settle), notes=notes)
 
 
-def _as_if_linked(graph: Graph, x: str, y: str, condition: str) -> Option:
+def _as_if_linked(member: Graph, x: str, y: str, condition: str) -> Option:
     """The estimate that joins a zero which rests on a missing edge or a doubted direction."""
-    member = graph.member()
     causes = {*member.parents(x), *member.parents(y)} - {
         *member.descendants(x),
         *member.descendants(y),
     }
-    return Option(condition, tuple(name for name in graph.nodes if name in causes))
+    return Option(condition, tuple(name for name in member.nodes if name in causes))
 
 
 def _doubt(searched: Searched, x: str, y: str) -> tuple[str, list[str]]:

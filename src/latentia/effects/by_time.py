@@ -9,8 +9,7 @@ against that coincidence, and where neither reading is safe the answer is `ambig
 from collections.abc import Sequence
 from dataclasses import replace
 
-from latentia.effects.colliders import find_colliders
-from latentia.effects.estimation import Route
+from latentia.effects.colliders import Colliders, find_colliders
 from latentia.effects.finding import (
     NO_CANCELLING,
     Finding,
@@ -18,6 +17,9 @@ from latentia.effects.finding import (
     an_instrument,
     confounded_by,
     supported_by,
+)
+from latentia.effects.identification.strategy import (
+    Backdoor,
 )
 from latentia.effects.probe import CLEAR, FAINT, QUIET, SILENT, Witness, best_witness
 from latentia.effects.searching import Searched
@@ -59,7 +61,7 @@ def by_time(searched: Searched, earlier: list[str], x: str, y: str) -> Finding:
     near = searched.probe.completed(
         _neighbours(searched, earlier, x, y), earlier, (x, ()), (y, [x])
     )
-    colliders = find_colliders(searched, near, x, y)
+    colliders = Colliders() if searched.plan.untested else find_colliders(searched, near, x, y)
     left_out = _left_out(searched, colliders.shown, earlier, y)
     near, covariates = ([n for n in names if n not in left_out] for names in (near, earlier))
     notes: tuple[str, ...] = ()
@@ -69,7 +71,10 @@ def by_time(searched: Searched, earlier: list[str], x: str, y: str) -> Finding:
             f"that are related to {x} or {y} were used.",
         )
         covariates = near
-    if colliders.suspected:
+    if searched.plan.untested:
+        # No witness counts that was tested without them.
+        finding = _assumed([*covariates, *searched.plan.untested], x, y)
+    elif colliders.suspected:
         finding = _collider_or_confounder(colliders.suspected, covariates, x, y)
     else:
         finding = _weigh_witnesses(searched, near, covariates, x, y)
@@ -111,12 +116,16 @@ def _weigh_witnesses(
         return _confounded_or_cancelling(doubt.name, covariates, x, y)
     if not doubt and (masking := _masking(searched, near, x, y)):
         return _collider_or_confounder([masking], covariates, x, y)
+    return _assumed(covariates, x, y)
+
+
+def _assumed(covariates: list[str], x: str, y: str) -> Finding:
     first = f"The columns adjusted for were settled before {x}, and " if covariates else ""
     return Finding(
         "assumed",
         "Time order settles what to adjust for, but the data can neither show nor exclude a "
         f"hidden common cause of {x} and {y}.",
-        (Route(tuple(covariates)),),
+        (Backdoor(tuple(covariates)),),
         would_settle=(an_instrument(x, y),),
         assumptions=(
             f"No unmeasured cause drives both {x} and {y}, as is certain if {x} was randomised.",

@@ -7,15 +7,16 @@ from typing import Any, cast, get_args
 from latentia.data.table import State
 from latentia.discovery.result import Discovery
 from latentia.effects.answer import Context, answer
+from latentia.effects.estimators.base import EstimationOptions, UnsupportedError
 from latentia.effects.finding import Finding
 from latentia.effects.inquiries import Question, with_learned_graph, with_search, with_stated_graph
 from latentia.effects.result import Effect, EffectTable, Estimand
 from latentia.effects.searching import Plan
-from latentia.effects.study import Settings, UnsupportedError
 from latentia.evidence.choice import TESTS
 from latentia.graph.graph import Graph
-from latentia.graph.knowledge import Knowledge
+from latentia.graph.knowledge import Knowledge, checked_knowledge
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.executor import Workers
 from latentia.runtime.names import Names, as_names
@@ -42,6 +43,7 @@ def effect(
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Any = None,
+    encoding: str | None = None,
 ) -> Any:
     """What `treatment` does to `outcome`: an `Effect`, with a verdict on how far to trust it.
 
@@ -62,15 +64,16 @@ def effect(
         columns, exclude, types: Choose columns, and declare their types.
     """
     call = describe_call(effect, locals())
+    data = with_encoding(data, encoding)
     check_choice("estimand", estimand, get_args(Estimand))
     check_choice("test", test, TESTS)
     check_share("alpha", alpha)
     check_count("resamples", resamples)
     check_count("seed", seed)
-    if not isinstance(knowledge, Knowledge | None):
-        raise InputError("knowledge must be an lt.Knowledge; lt.read_knowledge reads a file.")
-    question = Question(data, as_names(treatment), as_names(outcome), columns, exclude, types)
-    plan = Plan(knowledge or Knowledge(), test, alpha, seed)
+    question = Question(
+        data, as_names(treatment), as_names(outcome), columns, exclude, types, control
+    )
+    plan = Plan(checked_knowledge(knowledge), test, alpha, seed)
     if graph is None:
         context, findings = with_search(question, plan, before, resamples, workers)
     elif before is not None or knowledge or resamples:
@@ -84,10 +87,12 @@ def effect(
         context, findings = with_learned_graph(question, plan, drawn)
     else:
         context, findings = with_stated_graph(question, plan, drawn)
-    settings = Settings(cast(Estimand, estimand), control, outcome_model, treatment_model, seed)
+    options = EstimationOptions(
+        cast(Estimand, estimand), control, outcome_model, treatment_model, seed
+    )
     if _is_one(treatment) and _is_one(outcome):
-        return replace(answer(context, findings[0], *question.pairs[0], settings), call=call)
-    return _table(context, findings, question, settings, call)
+        return replace(answer(context, findings[0], *question.pairs[0], options), call=call)
+    return _table(context, findings, question, options, call)
 
 
 def _is_one(names: Names) -> bool:
@@ -95,14 +100,18 @@ def _is_one(names: Names) -> bool:
 
 
 def _table(
-    context: Context, findings: Sequence[Finding], question: Question, settings: Settings, call: str
+    context: Context,
+    findings: Sequence[Finding],
+    question: Question,
+    options: EstimationOptions,
+    call: str,
 ) -> EffectTable:
     effects: list[Effect] = []
     refused = []
     with Task("Estimating effects", len(findings)) as task:
         for finding, (x, y) in zip(findings, question.pairs, strict=True):
             try:
-                effects.append(replace(answer(context, finding, x, y, settings), call=call))
+                effects.append(replace(answer(context, finding, x, y, options), call=call))
             except UnsupportedError as error:
                 refused.append((x, y, str(error)))
             task.advance()

@@ -1,24 +1,27 @@
-"""From a way of identifying the effect to its estimate: the rows to use, and the estimator."""
+"""From an identification strategy to estimates with intervals: the rows, then the estimator."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import numpy as np
 
 from latentia.data.audit import MIN_ROWS
 from latentia.data.canonical import canonical_rows
 from latentia.data.covariance import Covariance
+from latentia.data.reference_level import require_clear_control
 from latentia.data.table import Table
-from latentia.effects.detours import front_door, instrumented
-from latentia.effects.doubly_robust import doubly_robust
-from latentia.effects.imputation import IMPUTATIONS, completions, pooled
-from latentia.effects.least_squares import association, least_squares
-from latentia.effects.result import Contrast
-from latentia.effects.sensitivity import sensitivity
-from latentia.effects.study import Estimate, Settings, Study, UnsupportedError
+from latentia.effects.diagnostics.sensitivity import sensitivity
+from latentia.effects.estimators.base import EstimationOptions, UnsupportedError
+from latentia.effects.estimators.choice import fit_by_strategy
+from latentia.effects.estimators.frame import Frame
+from latentia.effects.estimators.imputation import IMPUTATIONS, imputations
+from latentia.effects.estimators.regression import association
+from latentia.effects.identification.strategy import Strategy
+from latentia.effects.result import Contrast, Overlap, Sensitivity
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
+from latentia.stats.intervals import Inference, UnboundedRatio, infer, pooled
+from latentia.stats.levels import MAX_DENSE_LEVELS
 
 MAX_ARMS = 20
 MIN_ROWS_PER_ARM = 5
@@ -27,30 +30,45 @@ MAX_DROPPED_SHARE = 0.02
 
 
 @dataclass(frozen=True)
-class Route:
-    """How an effect is identified: the covariates, and any mediators or instrument."""
+class Estimated:
+    """An estimator's `Fit`, with intervals in the place of its influence values."""
 
-    given: tuple[str, ...]
-    kind: Literal["adjustment", "front door", "instrument"] = "adjustment"
-    through: tuple[str, ...] = ()
+    method: str
+    estimates: Mapping[str, Inference]
+    curve: Mapping[str, Inference]
+    sensitivity: Sensitivity
+    overlap: Overlap | None
+    rows: int
+    assumptions: tuple[str, ...]
+    notes: tuple[str, ...]
+
+    @property
+    def contrasts(self) -> tuple[Contrast, ...]:
+        return as_contrasts(self.estimates)
 
 
-class Estimator:
+def as_contrasts(found: Mapping[str, Inference]) -> tuple[Contrast, ...]:
+    return tuple(
+        Contrast(label, f.value, f.interval, f.variance**0.5) for label, f in found.items()
+    )
+
+
+class Estimation:
     """Estimates one treatment's effect on one outcome from the rows that have both."""
 
     def __init__(
-        self, source: Table | Covariance, treatment: str, outcome: str, settings: Settings
+        self, source: Table | Covariance, treatment: str, outcome: str, options: EstimationOptions
     ) -> None:
-        self.source, self.pair, self.settings = source, (treatment, outcome), settings
+        self.source, self.pair, self.options = source, (treatment, outcome), options
         self.notes: tuple[str, ...] = ()
         self.assumptions: tuple[str, ...] = ()
         self._used = np.ones(source.rows if isinstance(source, Table) else 0, bool)
         if isinstance(source, Table):
             self._drop_gaps(source)
             self._drop_rare_arms(source)
-        self.bare = self._study(self._columns(()))
+        self.bare = self._frame(self._columns(()))
         self._check_options()
-        self._done: dict[Route, Estimate] = {}
+        self._done: dict[Strategy, Estimated] = {}
 
     def _drop_gaps(self, table: Table) -> None:
         x, y = self.pair
@@ -84,19 +102,27 @@ class Estimator:
             self.notes += (f"{too_few} Those rows were dropped.",)
 
     def _check_options(self) -> None:
-        x, settings = self.pair[0], self.settings
-        if not self.bare.arms and (settings.estimand == "att" or settings.control is not None):
-            option = 'estimand="att"' if settings.estimand == "att" else "`control`"
+        x, options = self.pair[0], self.options
+        if not self.bare.arms and (options.estimand == "att" or options.control is not None):
+            option = 'estimand="att"' if options.estimand == "att" else "`control`"
             raise InputError(
                 f"{option} needs a treatment with levels, but {x!r} is continuous. Drop the "
                 "option, or declare the column categorical in `types`."
             )
+        if options.estimand == "att" and options.control is None:
+            assert isinstance(self.source, Table)
+            ordered = self.source.types[self.source.index(x)] == "ordinal"
+            require_clear_control(x, self.bare.arms, ordered, "The effect on the treated")
 
     def _columns(self, names: Sequence[str]) -> Table | Covariance:
         chosen = self.source.select([*self.pair, *names])
-        return chosen.take(self._used) if isinstance(chosen, Table) else chosen
+        return (
+            chosen.take(self._used)
+            if isinstance(chosen, Table) and not self._used.all()
+            else chosen
+        )
 
-    def _study(self, source: Table | Covariance) -> Study:
+    def _frame(self, source: Table | Covariance) -> Frame:
         x, y = self.pair
         if source.rows < MIN_ROWS:
             raise UnsupportedError(
@@ -109,38 +135,39 @@ class Estimator:
                     f"{name!r} is constant in the rows that have both {x!r} and {y!r}, so there "
                     "is nothing to compare. Add cases."
                 )
-        return Study(source, x, y, self.settings)
+        return Frame(source, x, y, self.options)
 
     def in_table_order(self, names: Sequence[str]) -> tuple[str, ...]:
         return tuple(sorted(names, key=self.source.index))
 
     def naive(self, label: str | None = None) -> Contrast:
         """The plain association: the contrast with this label, or the first."""
-        contrasts = association(self.bare)
-        return next((found for found in contrasts if found.label == label), contrasts[0])
+        estimates = association(self.bare)
+        label = label if label in estimates else next(iter(estimates))
+        return as_contrasts({label: infer(estimates[label])})[0]
 
-    def estimate(self, route: Route) -> Estimate:
-        route = replace(route, given=self.in_table_order(route.given))
-        if route not in self._done:
-            self._done[route] = self._estimate(route)
-        return self._done[route]
+    def estimate(self, strategy: Strategy) -> Estimated:
+        strategy = replace(strategy, given=self.in_table_order(strategy.given))
+        if strategy not in self._done:
+            self._done[strategy] = self._estimate(strategy)
+        return self._done[strategy]
 
-    def _estimate(self, route: Route) -> Estimate:
-        source = self._columns([*route.given, *route.through])
+    def _estimate(self, strategy: Strategy) -> Estimated:
+        source = self._columns(strategy.columns)
         if not isinstance(source, Table):
-            return replace(_run(self._study(source), route), rows=source.rows)
+            return _run(self._frame(source), strategy)
         gapped = listed(np.array(source.names)[source.missing > 0], most=6)
-        complete = source.complete_rows()
-        if (count := source.rows - complete.rows) <= MAX_DROPPED_SHARE * source.rows:
-            found = _run(self._study(complete.take(canonical_rows(complete))), route)
+        count = int(np.isnan(source.values.sum(axis=1)).sum())
+        if count <= MAX_DROPPED_SHARE * source.rows:
+            source = source.complete_rows() if count else source
+            source = source.take(canonical_rows(source))
+            found = _run(self._frame(source), strategy)
             lost = counted(count, "more row" if self.notes else "row")
             note = f"Dropped {lost} for lack of {gapped}."
-            return replace(found, rows=complete.rows, notes=found.notes + (note,) * bool(count))
-        runs = [
-            _run(self._study(table), route)
-            for table in completions(_arranged(source), self.settings.seed)
-        ]
-        if not (contrasts := pooled([each.contrasts for each in runs], source.rows)):
+            return replace(found, notes=found.notes + (note,) * bool(count))
+        tables = imputations(_arranged(source), self.options.seed)
+        runs = [_run(self._frame(table), strategy) for table in tables]
+        if not (estimates := _pooled([run.estimates for run in runs])):
             raise UnsupportedError(
                 f"Overlap depends on the missing cells of {gapped}. Fill them in."
             )
@@ -150,15 +177,19 @@ class Estimator:
         )
         return replace(
             runs[0],
-            contrasts=contrasts,
-            curve=pooled([each.curve for each in runs], source.rows),
-            rows=source.rows,
+            estimates=estimates,
+            curve=_pooled([run.curve for run in runs]),
             notes=(*runs[0].notes, note),
             assumptions=(
                 *runs[0].assumptions,
                 "Whether a cell is missing depends only on what was recorded in its row.",
             ),
         )
+
+
+def _pooled(runs: Sequence[Mapping[str, Inference]]) -> dict[str, Inference]:
+    shared = (label for label in runs[0] if all(label in run for run in runs))
+    return {label: pooled([run[label] for run in runs]) for label in shared}
 
 
 def _arranged(table: Table) -> Table:
@@ -168,24 +199,32 @@ def _arranged(table: Table) -> Table:
             f"{table.names[at]!r} must be adjusted for, but is filled in fewer than {MIN_ROWS} of "
             "the rows that have the treatment and the outcome. Fill it in, or leave it out."
         )
+    for name, levels, missing in zip(table.names, table.levels, table.missing, strict=True):
+        if missing and len(levels) > MAX_DENSE_LEVELS:
+            raise UnsupportedError(
+                f"{name!r} is missing in {counted(missing, 'row')}, and has too many levels to "
+                "impute. Give those rows a level of their own, or drop them."
+            )
     table = table.take(canonical_rows(table))
     gaps = {name: np.flatnonzero(np.isnan(table.column(name))).tolist() for name in table.names}
     return table.select(sorted(table.names, key=lambda name: (gaps[name], name)))
 
 
-def _run(study: Study, route: Route) -> Estimate:
-    if route.kind == "front door":
-        return front_door(study, route.through, route.given)
-    if route.kind == "instrument":
-        return instrumented(study, route.through, route.given)
-    if not study.arms:
-        found = least_squares(study, route.given)
-    elif route.given:
-        found = doubly_robust(study, route.given)
-    else:
-        found = Estimate("the difference of means", association(study))
-    first = found.contrasts[0]
-    dose = next(d for d in range(study.doses.shape[1]) if study.label(d, 0) == first.label)
-    columns = study.doses[:, dose], study.responses[:, 0]
-    between = study.treatment, study.outcome
-    return replace(found, sensitivity=sensitivity(study, first, between, columns, route.given))
+def _run(frame: Frame, strategy: Strategy) -> Estimated:
+    fit = fit_by_strategy(frame, strategy)
+    try:
+        estimates = {label: infer(estimate) for label, estimate in fit.estimates.items()}
+    except UnboundedRatio:
+        raise UnsupportedError(
+            "The instrument is too weak in these data to bound the effect."
+        ) from None
+    return Estimated(
+        fit.method,
+        estimates,
+        {label: infer(estimate) for label, estimate in fit.curve.items()},
+        min((sensitivity(frame, each) for each in fit.exposures), key=lambda s: s.robustness_value),
+        fit.overlap,
+        frame.rows,
+        fit.assumptions,
+        fit.notes,
+    )

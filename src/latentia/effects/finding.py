@@ -3,7 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from latentia.effects.estimation import Route
+from latentia.effects.identification.strategy import (
+    Backdoor,
+    Strategy,
+)
 from latentia.effects.result import Verdict
 from latentia.graph.graph import Graph
 from latentia.graph.ida import MAX_ORIENTATIONS, Candidate, possible_adjustments
@@ -22,11 +25,11 @@ class Option:
 
 @dataclass(frozen=True)
 class Finding:
-    """A verdict, with the `routes` to an estimate or the `options` that remain."""
+    """A verdict, with the `strategies` to an estimate or the `options` that remain."""
 
     verdict: Verdict
     reason: str
-    routes: tuple[Route, ...] = ()
+    strategies: tuple[Strategy, ...] = ()
     options: tuple[Option, ...] = ()
     would_settle: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
@@ -68,7 +71,7 @@ def supported_by(witness: str, adjustment: Sequence[str], x: str, y: str) -> Fin
         "supported",
         f"{witness} is related to {y} only through {x}, which a hidden common cause of {x} and "
         f"{y} would not allow. That is evidence, not proof.",
-        (Route(tuple(adjustment)),),
+        (Backdoor(tuple(adjustment)),),
     )
 
 

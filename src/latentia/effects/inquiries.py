@@ -2,26 +2,34 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
-from latentia.data.audit import audit_columns
+from latentia.data.audit import MIN_ROWS, audit_columns
 from latentia.data.covariance import Covariance
+from latentia.data.inference import ColumnProblems, exclusion
 from latentia.data.intake import as_data, column_names
-from latentia.data.table import Table
+from latentia.data.reference_level import without_unknown_levels
+from latentia.data.source import declared_types
+from latentia.data.table import State, Table
 from latentia.discovery.result import Discovery
 from latentia.effects.answer import Context
 from latentia.effects.finding import Finding
+from latentia.effects.identification.contradicted import in_the_light_of
 from latentia.effects.learned import Pair, judge, search_and_judge, verdict_shares
 from latentia.effects.searching import Plan, Searched
 from latentia.effects.stated import from_stated_graph
 from latentia.effects.time_order import with_time_order
-from latentia.evidence.checking import check
-from latentia.evidence.sample import prepare
+from latentia.evidence.checking import Independence, check
+from latentia.evidence.claims import claims_of
+from latentia.evidence.sample import Sample, prepare
+from latentia.graph.adjustment import require_known_kind
 from latentia.graph.graph import Graph
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Workers, open_executor
 from latentia.runtime.names import Names, as_names
+from latentia.runtime.wording import listed
+from latentia.stats.levels import MAX_DENSE_LEVELS
 
 MAX_PAIRS = 10_000
 CHECK_LEVEL = 0.01
@@ -37,6 +45,7 @@ class Question:
     columns: Names | None
     exclude: Names | None
     types: Any
+    control: State | None
 
     def __post_init__(self) -> None:
         if len(self.treatments) * len(self.outcomes) > MAX_PAIRS:
@@ -76,7 +85,21 @@ class Question:
 
     def read(self, used: Sequence[str]) -> Table | Covariance:
         """Only these columns are typed and audited, so the others may hold anything."""
-        return as_data(self.data, columns=used, exclude=self.exclude, types=self.types)
+        try:
+            source = as_data(self.data, columns=used, exclude=self.exclude, types=self.types)
+        except ColumnProblems as error:
+            if error.rest is not None and error.rest.rows >= MIN_ROWS:
+                audit_columns(error.rest, self.asked, error.problems)
+            raise
+        declared = declared_types(
+            self.types, [*self.present, *source.names, *getattr(source, "left_out", ())]
+        )
+        for name in self.asked:
+            if isinstance(source, Table) and name not in declared:
+                source = without_unknown_levels(
+                    source, name, self.control if name in self.treatments else None
+                )
+        return source
 
     def split(self, wanted: Sequence[str], reason: str) -> tuple[list[str], dict[str, str]]:
         """The wanted columns in the table's order, and why each other one is left out."""
@@ -91,6 +114,9 @@ def with_search(
     for name in (*as_names(before), *plan.knowledge.names):
         question.require_column(name)
     wanted = list(question.present)
+    plan = replace(
+        plan, knowledge=plan.knowledge.over([n for n in wanted if n not in question.withheld])
+    )
     if before is not None:
         known = with_time_order(
             plan.knowledge, as_names(before), question.treatments, question.outcomes
@@ -100,7 +126,24 @@ def with_search(
         [name for name in wanted if name not in question.withheld], "not named in `before`"
     )
     plan = replace(plan, knowledge=plan.knowledge.restricted_to(used))
-    sample = prepare(question.read(used), test=plan.test)
+    source = question.read(used)
+    # A column with very many levels is too wide to test. If it came first, it is adjusted for.
+    early = (n for n in used if all(plan.knowledge.precedes(n, x) for x in question.treatments))
+    wide = [
+        n
+        for n in early
+        if isinstance(source, Table) and len(source.levels[source.index(n)]) > MAX_DENSE_LEVELS
+    ]
+    if wide:
+        assert isinstance(source, Table)
+        for name in wide:
+            audit_columns(source.select([name]))
+        plan = replace(plan, knowledge=plan.knowledge.restricted_to(set(used) - set(wide)))
+    tested = source.select(name for name in used if name not in wide) if wide else source
+    sample = prepare(
+        tested, test=plan.test, claims=partial(claims_of, plan.knowledge, question.asked)
+    )
+    plan = _with_set_aside(plan, sample, question, wide)
     if resamples and sample.table is None:
         raise InputError("A covariance matrix has no rows to resample. Give the table itself.")
     with open_executor(workers) as executor:
@@ -108,7 +151,25 @@ def with_search(
         if resamples:
             shares = verdict_shares(sample, plan, question.pairs, resamples, executor)
             findings = [replace(f, stability=s) for f, s in zip(findings, shares, strict=True)]
-    return _context(searched, left_out), findings
+    return _context(searched, source, left_out), findings
+
+
+def _with_set_aside(plan: Plan, sample: Sample, question: Question, wide: list[str]) -> Plan:
+    """An earlier column that fixes a treatment or an outcome must be adjusted for all the same."""
+    untested = list(wide)
+    for name, why in sample.aside.columns.items():
+        treatments = set(why.fixed_by) & set(question.treatments)
+        earlier = all(plan.knowledge.precedes(name, x) for x in question.treatments)
+        if earlier and set(why.fixed_by) & set(question.asked):
+            untested.append(name)
+        elif treatments and name not in plan.knowledge.tier_of:
+            group = sorted([name, *why.fixed_by])
+            raise InputError(
+                f"{listed(map(repr, group))} follow from one another, so the treatment never "
+                "changes by itself, and there is no overlap. If one of them only restates the "
+                f"treatment or is changed by it, leave it out, as with {exclusion([name])}."
+            )
+    return replace(plan, untested=tuple(untested))
 
 
 def with_learned_graph(
@@ -122,12 +183,13 @@ def with_learned_graph(
     used, left_out = question.split(graph.nodes, "not in the graph")
     if isinstance(learned, Discovery) and learned.test in ("kci", "rcot") and plan.test == "auto":
         plan = replace(plan, test=learned.test)
-    sample = prepare(question.read(used), test=plan.test).whole()
+    source = question.read(used)
+    sample = prepare(source, test=plan.test, claims=None).whole()
     searched = Searched.of(learned, sample, plan)
-    return _context(searched, left_out), [judge(searched, x, y) for x, y in question.pairs]
+    return _context(searched, source, left_out), [judge(searched, x, y) for x, y in question.pairs]
 
 
-def _context(searched: Searched, left_out: dict[str, str]) -> Context:
+def _context(searched: Searched, source: Table | Covariance, left_out: dict[str, str]) -> Context:
     sample, found = searched.sample, searched.found
     notes = [*sample.notes]
     if found and not found.complete:
@@ -137,7 +199,7 @@ def _context(searched: Searched, left_out: dict[str, str]) -> Context:
         "not examined, as it seems to cause none of the columns asked about",
     )
     left_out = {**sample.left_out, **left_out, **pruned}
-    return Context(sample.source, searched.graph, False, left_out, tuple(notes), search=found)
+    return Context(source, searched.graph, False, left_out, tuple(notes), search=found)
 
 
 def with_stated_graph(
@@ -148,25 +210,27 @@ def with_stated_graph(
     _require_nodes(question, graph)
     used, left_out = question.split(graph.measured, "not a measured node of the graph")
     source = question.read(used)
+    for x, y in question.pairs:
+        require_known_kind(graph, x, y)
     findings = [from_stated_graph(graph, x, y) for x, y in question.pairs]
     notes = list(source.notes)
     if isinstance(source, Table):
-        routes = (route for finding in findings for route in finding.routes)
-        needed = [*question.asked, *(n for r in routes for n in (*r.given, *r.through))]
-        audit_columns(source.select(dict.fromkeys(needed)))
+        strategies = (strategy for finding in findings for strategy in finding.strategies)
+        needed = [*question.asked, *(n for r in strategies for n in r.columns)]
+        audit_columns(source.select(dict.fromkeys(needed)), question.asked)
     try:
         checked = check(graph, source, plan.test, CHECK_LEVEL, seed=plan.seed)
     except InputError as error:
-        violations: tuple[Any, ...] = ()
+        violations: tuple[Independence, ...] = ()
         notes.append(f"The graph could not be checked against the data. {error}")
     else:
         violations = checked.violations
         notes += [] if violations else [checked.headline]
-    contradictions = tuple(
-        f"It makes {each} independent, but they are not (corrected p = {each.adjusted:.2g})."
-        for each in violations
-    )
-    return Context(source, graph, True, left_out, tuple(notes), contradictions), findings
+    findings = [
+        in_the_light_of(violations, finding, graph, x, y)
+        for finding, (x, y) in zip(findings, question.pairs, strict=True)
+    ]
+    return Context(source, graph, True, left_out, tuple(notes), violations), findings
 
 
 def _require_nodes(question: Question, graph: Graph) -> None:

@@ -9,8 +9,10 @@ from latentia.effects.by_time import by_time, earlier_columns
 from latentia.effects.finding import Finding
 from latentia.effects.searching import Plan, Searched, search
 from latentia.evidence.sample import WIDE, Sample
+from latentia.runtime.errors import InputError
 from latentia.runtime.executor import Executor
 from latentia.runtime.progress import Task, progress
+from latentia.runtime.wording import listed
 
 Pair = tuple[str, str]
 
@@ -24,6 +26,11 @@ def judge(searched: Searched, x: str, y: str) -> Finding:
         return Finding("not_a_cause", f"You stated that {y} comes before {x}.")
     if (earlier := earlier_columns(searched, x, y)) is not None:
         return by_time(searched, earlier, x, y)
+    if untested := searched.plan.untested:
+        raise InputError(
+            f"{listed(untested)} can be adjusted for but not searched over, so the order of the "
+            f"other columns must be known. Name all that came before {x} in `before`."
+        )
     return by_graph(searched, x, y)
 
 

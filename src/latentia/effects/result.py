@@ -6,6 +6,7 @@ from typing import Literal
 
 from latentia.discovery.result import Discovery
 from latentia.effects import sentences
+from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.runtime.errors import unknown_name
 from latentia.runtime.names import Name
@@ -108,6 +109,7 @@ class Effect(Result):
     would_settle: tuple[str, ...] = ()
     # What the user's own graph implies and the data reject.
     contradictions: tuple[str, ...] = ()
+    violations: tuple[Independence, ...] = field(default=(), repr=False)
     # The share of half-samples that gave each verdict.
     stability: Mapping[str, float] = field(default_factory=dict)
     graph: Graph

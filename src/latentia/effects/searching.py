@@ -26,12 +26,16 @@ HALVES = 4
 
 @dataclass(frozen=True)
 class Plan:
-    """The options of `effect` that bear on the search."""
+    """The options of `effect` that bear on the search.
+
+    `untested` are columns settled before the treatment that the search goes without.
+    """
 
     knowledge: Knowledge
     test: Any = "auto"
     alpha: float = 0.01
     seed: int = 0
+    untested: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +64,11 @@ class Searched:
     @property
     def knowledge(self) -> Knowledge:
         return self.plan.knowledge
+
+    def member(self, graph: Graph) -> Graph:
+        """One graph of the class. Which one follows from the data, not from the columns' order."""
+        nodes = set(graph.nodes)
+        return graph.replace(nodes=[n for n in self.sample.names if n in nodes]).member()
 
     @cached_property
     def probe(self) -> Probe:

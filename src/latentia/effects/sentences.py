@@ -38,8 +38,8 @@ def headline(effect: Effect) -> str:
 def describe(effect: Effect) -> str:
     blocks = [
         wrapped(headline(effect)),
-        _section("The data contradict your graph, so doubt this answer:", effect.contradictions),
         wrapped(f"Verdict: {effect.verdict}. {effect.reason}"),
+        _section("The data contradict your graph:", effect.contradictions),
         _section(
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
         ),
@@ -63,7 +63,7 @@ def tabulate(table: EffectTable) -> str:
     contradictions = dict.fromkeys(c for e in table.effects for c in e.contradictions)
     blocks = [
         "\n".join(lines),
-        _section("The data contradict your graph, so doubt these answers:", contradictions),
+        _section("The data contradict your graph:", contradictions),
         _section("Not estimated:", (f"{x} on {y}: {why}" for x, y, why in table.refused)),
         "An assumed effect holds only if no hidden cause drives both. Ask about one pair for its "
         "reasons.",

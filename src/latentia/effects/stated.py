@@ -3,8 +3,13 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from latentia.effects.estimation import Route
 from latentia.effects.finding import Finding, an_instrument, options_of
+from latentia.effects.identification.strategy import (
+    Backdoor,
+    FrontDoor,
+    InstrumentalVariable,
+    Strategy,
+)
 from latentia.graph.adjustment import Adjustment
 from latentia.graph.detours import front_door, instruments
 from latentia.graph.graph import Graph
@@ -34,12 +39,12 @@ def _decide(question: Adjustment, x: str, y: str) -> Finding:
             if adjustment
             else "In your graph, no open non-causal path leads"
         )
-        return Finding("supported", f"{reason} from {x} to {y}.", (Route(adjustment),))
+        return Finding("supported", f"{reason} from {x} to {y}.", (Backdoor(adjustment),))
     if question.obstacles:
         return _undecided(question, x, y)
     blocked = f"In your graph, no measured columns close the path {_drawn(question)}."
-    if routes := _detours(graph, x, y):
-        return Finding("supported", f"{blocked} But the graph offers a way round it.", routes)
+    if strategies := _detours(graph, x, y):
+        return Finding("supported", f"{blocked} But the graph offers a way round it.", strategies)
     return Finding("confounded", blocked, would_settle=remedies(graph, x, y))
 
 
@@ -60,14 +65,14 @@ def _undecided(question: Adjustment, x: str, y: str) -> Finding:
     return Finding("ambiguous", reason, options=options, would_settle=tuple(settle), notes=notes)
 
 
-def _detours(graph: Graph, x: str, y: str) -> tuple[Route, ...]:
+def _detours(graph: Graph, x: str, y: str) -> tuple[Strategy, ...]:
     if graph.kind not in ("dag", "admg"):
         return ()
     door = front_door(graph, x, y)
     levers = sorted(instruments(graph, x, y), key=lambda each: not graph.edge(each.through[0], x))
     return (
-        *([Route(door.given, "front door", door.through)] if door else []),
-        *(Route(each.given, "instrument", each.through) for each in levers[:MAX_INSTRUMENTS]),
+        *([FrontDoor(door.given, door.through)] if door else []),
+        *(InstrumentalVariable(each.given, each.through[0]) for each in levers[:MAX_INSTRUMENTS]),
     )
 
 

@@ -101,6 +101,14 @@ class IndependenceTest(ABC):
         """Rough seconds for a set of this size. It sizes pieces of work, and the default budget."""
         return 1e-4
 
+    def prone_to_coincidence(self, pairs: Indices) -> NDArray[np.bool_]:
+        """The pairs between which a few extreme rows can make a correlation."""
+        return np.zeros(len(pairs), bool)
+
+    def overstatement(self, x: int, y: int, given: tuple[int, ...], p_value: float) -> float:
+        """How far a linear-Gaussian deviance exaggerates a dependence that has this p-value."""
+        return 0.0
+
     def p_value(self, x: int, y: int, given: Sequence[int] = ()) -> float:
         return float(self.p_values(Batch.of([(x, y, given)]))[0])
 

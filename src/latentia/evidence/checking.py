@@ -15,6 +15,7 @@ from latentia.graph.graph import Graph
 from latentia.graph.implications import implied_independences
 from latentia.runtime.arrays import Floats
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_share, unknown_name
 from latentia.runtime.progress import Task
 from latentia.runtime.results import Result
@@ -97,14 +98,21 @@ def _lines(statements: list[Independence]) -> Iterator[str]:
 
 
 def check(
-    graph: Any, data: Any, test: str | TestFunction = "auto", alpha: float = 0.05, *,
-    types: Any = None, seed: int = 0,
-) -> Check:  # fmt: skip
+    graph: Any,
+    data: Any,
+    test: str | TestFunction = "auto",
+    alpha: float = 0.05,
+    *,
+    types: Any = None,
+    seed: int = 0,
+    encoding: str | None = None,
+) -> Check:
     """Test the independences that `graph` (a Graph, its text or a Discovery) implies.
 
     If the graph is right, the chance of any violation is at most `alpha`.
     """
     call = describe_call(check, locals())
+    data = with_encoding(data, encoding)
     check_test(test)
     check_share("alpha", alpha)
     graph = Graph.of(graph)
@@ -139,7 +147,7 @@ def _sample(graph: Graph, data: Any, test: Any, types: Any) -> Sample:
     try:
         if isinstance(data, Sample):
             return data.select(graph.measured)
-        return prepare(data, columns=graph.measured, types=types, test=test).whole()
+        return prepare(data, columns=graph.measured, types=types, test=test, claims=None).whole()
     except InputError:
         columns = data.names if isinstance(data, Sample) else column_names(data)
         for node in sorted(set(graph.measured) - set(columns)):

@@ -8,6 +8,7 @@ from latentia.evidence.counts import CountTest
 from latentia.evidence.fisher_z import FisherZ
 from latentia.evidence.function import FunctionTest, TestFunction
 from latentia.evidence.mixed import MixedTest
+from latentia.evidence.recheck import Rechecked
 from latentia.evidence.sample import Sample
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.wording import counted, listed
@@ -33,11 +34,13 @@ def choose_test(
         return FunctionTest(sample.names, test)
     name = _suited_to(sample) if test == "auto" else test
     chosen = _build(sample, name, seed)
+    by_moments = isinstance(chosen, FisherZ | MixedTest)
+    if by_moments and test in ("auto", "mixed") and sample.irregular.sum() > 1:
+        chosen = Rechecked(chosen, sample)
     chosen.name = name
     if sample.ranked:
         chosen.notes += ("Continuous columns were compared by their ranks.",)
     if isinstance(sample.source, Table) and sample.has_gaps:
-        by_moments = isinstance(chosen, FisherZ | MixedTest)
         by_em = by_moments and not (sample.wide or sample.heavy_gaps)
         chosen.notes += (_gap_rule(sample.source, by_em),)
     return chosen

@@ -19,6 +19,9 @@ Counts = NDArray[np.int64]
 MAX_CELLS_BY_BITS = 768
 # Cochran's rule: below this expected count, the chi-square law is no longer a safe guide.
 SMALL_EXPECTED = 5.0
+# Below this, one row in a cell adds over 2 to Pearson's statistic, and two moments do not describe
+# its tail. Where one such cell makes up the statistic, it adds only what it would to G².
+TINY_EXPECTED = 0.5
 
 
 class CountTest(IndependenceTest):
@@ -167,7 +170,7 @@ def _summarise(
 ) -> tuple[float, float]:
     """The statistic and its degrees of freedom; NaN where the table holds no information."""
     margins = np.empty(a + b)
-    statistic = freedom = variance = 0.0
+    statistic = freedom = variance = excess = 0.0
     occupied, sparse = 0, False
     for stratum in range(strata):
         first, n = stratum * a * b, 0.0
@@ -193,7 +196,13 @@ def _summarise(
                 if likelihood_ratio and observed:
                     statistic += 2 * observed * math.log(observed / expected)
                 elif expected and not likelihood_ratio:
-                    statistic += (observed - expected) ** 2 / expected * (n - 1) / n
+                    term = (observed - expected) ** 2 / expected * (n - 1) / n
+                    statistic += term
+                    if observed and expected < TINY_EXPECTED:
+                        deviance = 2 * (
+                            observed * math.log(observed / expected) - observed + expected
+                        )
+                        excess = max(excess, term - deviance)
                     sparse |= expected < SMALL_EXPECTED
         freedom += (r - 1) * (c - 1)
         if n > 3:
@@ -206,4 +215,6 @@ def _summarise(
     if not freedom or occupied > most_strata or (sparse and variance < 1e-9):
         return np.nan, 1.0
     scale = 2 * freedom / variance if sparse else 1.0
+    if excess > statistic / 2:
+        return max(statistic - excess, 0.0), freedom
     return max(statistic, 0.0) * scale, freedom * scale

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from latentia.data.canonical import canonical_rows
-from latentia.data.design import normal_scores
 from latentia.data.table import Table
 from latentia.evidence import hsic
 from latentia.evidence.batch import OneAtATime
@@ -15,6 +14,7 @@ from latentia.evidence.chi_square_mixture import power_sums
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 from latentia.runtime.executor import stop_if_abandoned
+from latentia.stats.ranks import normal_scores
 
 MIN_ROWS = 10
 ROWS_PER_GIVEN = 10

@@ -10,7 +10,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.design import design_of, packed, standardised
+from latentia.data.design import design_of, packed
 from latentia.data.moments import moments_of
 from latentia.evidence.batch import PADDING, Batch, IndependenceTest, Indices
 from latentia.evidence.chi_square import upper_tail
@@ -19,11 +19,10 @@ from latentia.evidence.fisher_z import TOLERANCE
 from latentia.evidence.sample import Sample
 from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled, count_bits
+from latentia.stats.linalg import standardised
 
 # A question on discrete columns alone goes to the chi-square test if its table is this full.
 ROWS_PER_CELL = 5
-# Between two discrete columns, a rejection by less than this factor is checked on the rows.
-MAX_INFLATION = 4.0
 
 
 class MixedTest(IndependenceTest):
@@ -46,12 +45,12 @@ class MixedTest(IndependenceTest):
         self._filled = packed(~np.isnan(table.values.T))
         self._correlation: Floats | None = None
         self._columns: Floats | None = None
-        self._design = design = design_of(table, curved)
         if sample.wide or sample.heavy_gaps:
+            design = design_of(table, curved)
             self._columns = np.ascontiguousarray(standardised(design.matrix).T)
             self._starts = design.starts
         else:
-            moments = moments_of(table, design) if curved else sample.moments
+            moments = moments_of(table, curved) if curved else sample.moments
             self._correlation, self._starts = moments.correlation, moments.starts
 
     def cost(self, size: int) -> float:
@@ -59,14 +58,18 @@ class MixedTest(IndependenceTest):
         from_rows = 0 if self._columns is None else 2e-10 * self._rows * width**2
         return 2e-7 + 3e-10 * width**3 + from_rows
 
-    def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
-        if self._counts is None:
-            return self._likelihood_ratio(batch, floor)
+    def counted(self, batch: Batch) -> NDArray[np.bool_]:
+        """The sets that the chi-square test answers."""
         levels = np.append(self._levels, 1).astype(np.float64)  # PADDING indexes the 1.
         cells = np.repeat(levels[batch.pairs].prod(axis=1), np.diff(batch.starts))
         cells *= levels[batch.sets].prod(axis=1)
-        counted = (cells > 0) & (cells * ROWS_PER_CELL <= self._rows)
-        p_values = np.empty(len(cells))
+        return (cells > 0) & (cells * ROWS_PER_CELL <= self._rows)
+
+    def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
+        if self._counts is None:
+            return self._likelihood_ratio(batch, floor)
+        counted = self.counted(batch)
+        p_values = np.empty(len(counted))
         p_values[counted] = self._counts.p_values(batch.where(counted), floor)
         p_values[~counted] = self._likelihood_ratio(batch.where(~counted), floor)
         return p_values
@@ -84,46 +87,7 @@ class MixedTest(IndependenceTest):
             self._columns,
             widest,
         )
-        p_values = upper_tail(statistics, freedom, floor)
-        separating = np.concatenate([[0], np.cumsum(p_values > (floor or 1))])
-        rejected = (np.diff(batch.starts) > 0) & (np.diff(separating[batch.starts]) == 0)
-        for question in np.flatnonzero(rejected & self._levels[batch.pairs].all(axis=1)):
-            rows = slice(batch.starts[question], batch.starts[question + 1])
-            # Checking costs a pass over the rows, so only the closest call of a question gets it.
-            row = rows.start + np.fmin(statistics[rows] / freedom[rows], np.inf).argmin()
-            deflated = statistics[row : row + 1] / MAX_INFLATION
-            if (given := batch.given(row)) and upper_tail(deflated, freedom[[row]], 0)[0] >= floor:
-                p_values[row] = self._robust(
-                    int(batch.pairs[question, 0]), int(batch.pairs[question, 1]), given
-                )
-        return p_values
-
-    def _robust(self, x: int, y: int, given: tuple[int, ...]) -> float:
-        """The generalised covariance measure (Shah and Peters 2020) of two sets of indicators.
-
-        An indicator's variance moves with its mean, so two that follow the same cause have
-        variances that move together, and the likelihood ratio then rejects too often.
-        """
-        starts, columns = self._starts, self._design.matrix.T
-        blocks = [columns[starts[node] : starts[node + 1]] for node in (x, y, *given)]
-        a, b = len(blocks[0]), len(blocks[1])
-        stacked = np.concatenate(blocks, dtype=np.float64)
-        if not (complete := ~np.isnan(stacked.sum(axis=0))).all():
-            stacked = stacked[:, complete]
-        stacked -= stacked.mean(axis=1, keepdims=True)
-        ends, held = stacked[: a + b], stacked[a + b :]
-        ends -= _solved(held @ held.T, held @ ends.T)[0].T @ held
-        products = (ends[:a, None] * ends[None, a:]).reshape(a * b, -1)
-        totals = products.sum(axis=1, keepdims=True)
-        weights, rank = _solved(products @ products.T, totals)
-        return float(upper_tail((totals * weights).sum(axis=0), np.array([rank]), 0.0)[0])
-
-
-def _solved(gram: Floats, right: Floats) -> tuple[Floats, int]:
-    """A solution of gram @ x = right, whatever the columns' scales, and the rank of `gram`."""
-    scale = 1 / np.sqrt(np.maximum(gram.diagonal(), 1e-300))[:, None]
-    solution, _, rank, _ = np.linalg.lstsq(gram * scale * scale.T, right * scale, TOLERANCE)
-    return solution * scale, int(rank)
+        return upper_tail(statistics, freedom, floor)
 
 
 @compiled

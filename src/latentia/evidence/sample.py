@@ -1,20 +1,23 @@
 """Data made ready for searches: read, audited, coded, and put in a canonical column order."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.audit import audit_columns, audit_relations
+from latentia.data.audit import MIN_ROWS, audit_columns
 from latentia.data.canonical import canonical_columns, canonical_rows
 from latentia.data.covariance import Covariance
 from latentia.data.design import as_continuous, with_normal_scores
+from latentia.data.inference import ColumnProblems
 from latentia.data.intake import as_data, as_table
 from latentia.data.moments import Moments, moments_of
+from latentia.data.relations import NEEDED, Redundant, redundant_columns
 from latentia.data.table import ColumnType, Table
-from latentia.evidence.skew import prefers_ranks
+from latentia.evidence.skew import irregular_columns, prefers_ranks
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import listed
@@ -24,6 +27,18 @@ WIDE = 2_000
 # EM is used while no column lacks more than this share, and there are this many rows a column.
 LIGHT_GAPS = 0.2
 ROWS_PER_COLUMN_FOR_EM = 5
+
+
+@dataclass(frozen=True)
+class SetAside:
+    """The columns of `whole` that are constant or that others fix, and that a search goes without.
+
+    Of a group, the column with the least claim goes. Without `claims`, every column stays.
+    """
+
+    whole: Table | Covariance
+    claims: Mapping[str, float] | None
+    columns: Mapping[str, Redundant] = field(default_factory=dict)
 
 
 class Sample:
@@ -41,7 +56,9 @@ class Sample:
         order: NDArray[np.intp] | None = None,
         moments: Moments | None = None,
         notes: tuple[str, ...] = (),
+        aside: "SetAside | None" = None,
     ) -> None:
+        self.aside = aside or SetAside(source, None)
         self.source, self._coded, self.ranked = source, coded, ranked
         self.names = source.names if order is None else tuple(source.names[i] for i in order)
         self.rows = source.rows
@@ -98,18 +115,27 @@ class Sample:
 
     @property
     def left_out(self) -> Mapping[str, str]:
-        return self.source.left_out if isinstance(self.source, Table) else {}
+        unread = self.source.left_out if isinstance(self.source, Table) else {}
+        return {**unread, **{name: why.reason for name, why in sorted(self.aside.columns.items())}}
+
+    @cached_property
+    def irregular(self) -> NDArray[np.bool_]:
+        """The columns that are discrete or far from normal."""
+        if not isinstance(self.source, Table):
+            return np.zeros(len(self.names), bool)
+        return irregular_columns(self.source)[[self.source.index(name) for name in self.names]]
 
     def select(self, names: Names) -> "Sample":
         """These columns alone, audited and in their own canonical order."""
         chosen = sorted(as_names(names), key=self.source.index)
         source = self.source.select(chosen)
         coded = source if self._coded is self.source else self._coded.select(chosen)
-        return _arranged(source, coded, self.ranked)
+        # Among fewer columns of an audited sample no new relation can hold, so the nodes stay.
+        return _arranged(source, coded, self.ranked, self.aside, audit=self.wide)
 
     def whole(self) -> "Sample":
         """All columns with all their correlations."""
-        return _arranged(self.source, self._coded, self.ranked) if self.wide else self
+        return _arranged(self.source, self._coded, self.ranked, self.aside) if self.wide else self
 
     @cached_property
     def _row_order(self) -> NDArray[np.intp]:
@@ -138,25 +164,38 @@ def prepare(
     types: Mapping[Any, Any] | None = None,
     test: Any = "auto",
     keep_rows: bool = False,
+    claims: Callable[[Sequence[str]], Mapping[str, float]] | None = lambda names: {},
 ) -> Sample:
     """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through.
 
     A long file is streamed into its covariance, unless `keep_rows` or the test needs the rows.
+    `claims` gives, from the names of the columns, those of `SetAside`.
     """
     if isinstance(data, Sample):
         return data
     needs_rows = keep_rows or test not in ("auto", "fisher_z")
     read = as_table if needs_rows else as_data
-    source = coded = read(data, columns=columns, exclude=exclude, types=types)
-    ranked = False
-    if isinstance(source, Table):
-        table = _as_numbers(source, test) if test in ("fisher_z", "rank") else source
-        audit_columns(table)
-        ranked = test == "rank" or (test in ("auto", "mixed") and prefers_ranks(table))
-        coded = with_normal_scores(table) if ranked else table
-    if len(source.names) > WIDE and isinstance(source, Table):
-        return Sample(source, coded, ranked)
-    return _arranged(source, coded, ranked)
+    problems: Sequence[str] = ()
+    try:
+        source = read(data, columns=columns, exclude=exclude, types=types)
+    except ColumnProblems as error:
+        if error.rest is None or error.rest.rows < MIN_ROWS:
+            raise
+        source, problems = error.rest, error.problems
+    aside = SetAside(source, claims(source.names) if claims else None)
+    if not isinstance(source, Table):
+        return _arranged(source, source, False, aside)
+    needed = [name for name, claim in (aside.claims or {}).items() if claim == NEEDED]
+    constant = audit_columns(source, needed, problems)
+    if constant and claims:
+        aside = replace(aside, columns=dict.fromkeys(constant, Redundant("it is constant")))
+        source = source.select(name for name in source.names if name not in aside.columns)
+    table = _as_numbers(source, test) if test in ("fisher_z", "rank") else source
+    ranked = test == "rank" or (test in ("auto", "mixed") and prefers_ranks(table))
+    coded = with_normal_scores(table) if ranked else table
+    if len(source.names) > WIDE:
+        return Sample(source, coded, ranked, aside=aside)
+    return _arranged(source, coded, ranked, aside)
 
 
 def _as_numbers(table: Table, test: str) -> Table:
@@ -169,17 +208,40 @@ def _as_numbers(table: Table, test: str) -> Table:
     return as_continuous(table)
 
 
-def _arranged(source: Table | Covariance, coded: Table | Covariance, ranked: bool) -> Sample:
-    if ranked:
-        # Ranks hide a linear relation, yet it breaks faithfulness all the same.
-        _audited(source, moments_of(source))
+def _arranged(
+    source: Table | Covariance,
+    coded: Table | Covariance,
+    ranked: bool,
+    aside: SetAside,
+    audit: bool = True,
+) -> Sample:
     moments = moments_of(coded)
-    notes = _audited(coded, moments)
     order = canonical_columns(moments, source.names)
-    return Sample(source, coded, ranked, order, moments.select(order), notes)
+    moments, notes = moments.select(order), tuple[str, ...]()
+    if audit and aside.claims is not None:
+        names = [source.names[i] for i in order]
+        claims, discrete = _with_gaps_counted(source, aside.claims), _all_discrete(coded)
+        # Ranks hide a linear relation, yet it breaks faithfulness all the same.
+        for each in (*([moments_of(source).select(order)] if ranked else []), moments):
+            redundant, notes = redundant_columns(names, each, claims, discrete)
+            if redundant:
+                kept = [name for name in source.names if name not in redundant]
+                rest = source.select(kept)
+                aside = replace(aside, columns={**aside.columns, **redundant})
+                return _arranged(
+                    rest, rest if coded is source else coded.select(kept), ranked, aside
+                )
+    return Sample(source, coded, ranked, order, moments, notes, aside)
 
 
-def _audited(source: Table | Covariance, moments: Moments) -> tuple[str, ...]:
-    discrete = isinstance(source, Table) and all(source.levels)
-    arrays = moments.correlation, moments.starts
-    return tuple(audit_relations(source.names, *arrays, moments.rows, all_discrete=discrete))
+def _all_discrete(source: Table | Covariance) -> bool:
+    return isinstance(source, Table) and all(source.levels)
+
+
+def _with_gaps_counted(source: Table | Covariance, claims: Mapping[str, float]) -> dict[str, float]:
+    """Between equal claims, the fuller column stays."""
+    gaps = source.missing / (source.rows + 1) if isinstance(source, Table) else np.zeros(0)
+    return {
+        **claims,
+        **{source.names[j]: claims.get(source.names[j], 0) - gaps[j] for j in np.flatnonzero(gaps)},
+    }

@@ -5,13 +5,15 @@ ranks; monotone transforms of Gaussian variables are the other way round. So bot
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
-from latentia.data.design import CURVE_TERMS, normal_scores, rank_polynomials, standardised
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
+from latentia.stats.linalg import standardised
+from latentia.stats.ranks import CURVE_TERMS, normal_scores, rank_polynomials
 
-STRONG_SKEW = 1.0
+MILD_SKEW, STRONG_SKEW = 0.3, 1.0
 HEAVY_KURTOSIS = 7.0
 MAX_PAIRS = 16
 
@@ -40,6 +42,34 @@ def prefers_ranks(table: Table) -> bool:
 
 def _departure_from_normal(values: Floats) -> Floats:
     """Each column's skew or kurtosis as a multiple of its threshold, whichever is larger."""
+    count, skew, kurtosis = _shape(values)
+    # In a small table, normal columns reach the plain thresholds by chance.
+    return np.maximum(
+        np.abs(skew) / np.maximum(STRONG_SKEW, 4 * np.sqrt(6 / count)),
+        kurtosis / np.maximum(HEAVY_KURTOSIS, 3 + 8 * np.sqrt(24 / count)),
+    )
+
+
+def irregular_columns(table: Table) -> NDArray[np.bool_]:
+    """The columns that are discrete, or whose skew or kurtosis is clearly not a normal one's."""
+    count, skew, kurtosis = _shape(table.values)
+    skewed = np.abs(skew) > np.maximum(MILD_SKEW, 4 * np.sqrt(6 / count))
+    peaked = np.abs(kurtosis - 3) > np.maximum(2 * MILD_SKEW, 6 * np.sqrt(24 / count))
+    return skewed | peaked | [bool(levels) for levels in table.levels]
+
+
+def kurtoses(table: Table) -> Floats:
+    """For a discrete column, that of the indicator of its rarest level."""
+    count, _, kurtosis = _shape(table.values)
+    for j in np.flatnonzero([len(levels) for levels in table.levels]):
+        sizes = np.bincount(table.values[~np.isnan(table.values[:, j]), j].astype(np.intp))
+        share = min(sizes[sizes > 0].min(initial=table.rows) / count[j], 0.5)
+        kurtosis[j] = 1 / (share * (1 - share)) - 3
+    return kurtosis
+
+
+def _shape(values: Floats) -> tuple[Floats, Floats, Floats]:
+    """The number of filled cells, the skew and the kurtosis of each column."""
     by_column = not values.flags.c_contiguous
     count, *sums = _power_sums(np.ascontiguousarray(values.T if by_column else values), by_column)
     with np.errstate(all="ignore"):
@@ -47,13 +77,7 @@ def _departure_from_normal(values: Floats) -> Floats:
         variance = second - mean**2
         skew = (third - 3 * mean * second + 2 * mean**3) / variance**1.5
         kurtosis = (fourth - 4 * mean * third + 6 * mean**2 * second - 3 * mean**4) / variance**2
-        # In a small table, normal columns reach the plain thresholds by chance.
-        return np.nan_to_num(
-            np.maximum(
-                np.abs(skew) / np.maximum(STRONG_SKEW, 4 * np.sqrt(6 / count)),
-                kurtosis / np.maximum(HEAVY_KURTOSIS, 3 + 8 * np.sqrt(24 / count)),
-            )
-        )
+    return np.maximum(count, 1), np.nan_to_num(skew), np.nan_to_num(kurtosis, nan=3.0)
 
 
 @compiled

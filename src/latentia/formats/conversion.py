@@ -3,7 +3,8 @@
 from latentia.formats.graphs import graph_text, is_knowledge, located, read_diagram, write_graph
 from latentia.formats.knowledge import knowledge_text, read_knowledge, write_knowledge
 from latentia.graph.graph import Kind
-from latentia.runtime.files import PathLike, read_text
+from latentia.runtime.decoding import read_text
+from latentia.runtime.files import PathLike
 
 
 def converted_text(

@@ -2,11 +2,11 @@
 
 import re
 from functools import cache
-from itertools import product
+from itertools import pairwise, product
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
-from latentia.formats.diagram import Attributes, Diagram, graph_of, require_names
+from latentia.formats.diagram import Attributes, Diagram, check_edge_count, graph_of, require_names
 from latentia.graph.edges import MARKS, Edge, spelled
 from latentia.graph.graph import Kind
 from latentia.graph.text import Drawing
@@ -66,6 +66,7 @@ def write(diagram: Diagram) -> str:
     graph, kept = diagram.graph, diagram.attributes
     rule = "a name there is one line and ends in no backslash"
     require_names(graph.nodes, r"[^\n\r]*[^\\\n\r]", "dagitty", rule)
+    require_names(graph.nodes, r"(?!(node|graph)$).*", "dagitty", "it reserves that word")
     roles = {
         "exposure": diagram.exposure,
         "outcome": diagram.outcome,
@@ -108,6 +109,7 @@ class _Model:
     def _add_chain(self, parts: list, depth: int) -> list[str]:
         options = _read_options(parts.pop()) if len(parts) % 2 == 0 else {}
         ends = [self._add_end(part, depth) for part in parts[::2]]
+        check_edge_count(len(self.edges) + sum(len(a) * len(b) for a, b in pairwise(ends)))
         for left, arrow, right in zip(ends, parts[1::2], ends[1:], strict=False):
             for a, b in product(left, right):
                 edge = spelled(a, *MARKS[_GLYPHS[arrow]], b)

@@ -7,8 +7,11 @@ from dataclasses import dataclass, field
 from latentia.graph.edges import Edge
 from latentia.graph.graph import Graph, Kind
 from latentia.graph.text import Drawing, edge_text
-from latentia.runtime.errors import InputError
+from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import listed
+
+# Groups multiply: a line of text can stand for millions of edges.
+MAX_EDGES = 500_000
 
 # An attribute without a value, such as dagitty's `exposure`, maps to None.
 Attributes = dict[str, str | None]
@@ -29,11 +32,20 @@ class Diagram:
     attributes: Mapping[str | Edge | None, Attributes] = field(default_factory=dict)
 
 
-def graph_of(drawing: Drawing, kind: Kind | None) -> Graph:
+def check_edge_count(count: int) -> None:
+    if count > MAX_EDGES:
+        raise LimitError(
+            f"It stands for over {MAX_EDGES:,} edges, which is the limit. Keep the part of the "
+            "graph that bears on your question."
+        )
+
+
+def graph_of(drawing: Drawing, kind: Kind | None, *, ancestral: bool = False) -> Graph:
     """The graph that another tool's drawing states, claiming no more than its marks show.
 
     Other tools do not tell a whole equivalence class from one narrowed by knowledge or
-    left unfinished, so the marks decide that.
+    left unfinished, so the marks decide that. Tools that draw `ancestral` graphs use the same
+    edges for a DAG and a MAG, so without a `kind` theirs stays in doubt.
     """
     graph = Graph(
         drawing.edges,
@@ -46,12 +58,11 @@ def graph_of(drawing: Drawing, kind: Kind | None) -> Graph:
         return graph.replace(partial=True)
     if graph.kind == "mpdag" and kind is None and (whole := graph.replace(kind="cpdag")).is_legal():
         return whole
+    if ancestral and kind is None and graph.kind in ("dag", "admg") and not graph.hidden:
+        pairs = {frozenset(edge[::2]) for edge in graph.edges}
+        may_be_mag = len(pairs) == len(graph.edges) and graph.replace(kind="mag").is_legal()
+        return graph.replace(kind_in_doubt=may_be_mag)
     return graph
-
-
-def kind_is_implied(graph: Graph) -> bool:
-    """Whether a reader that sees only the edges arrives at this graph's kind."""
-    return graph_of(Drawing(edges=list(graph.edges)), None).kind == graph.kind
 
 
 def require_edges(graph: Graph, glyphs: Collection[str], target: str, way_on: str) -> None:

@@ -5,19 +5,21 @@ import re
 from collections.abc import Mapping
 from typing import Any, cast
 
-from latentia.formats.diagram import Diagram, graph_of, require_names
+from latentia.formats.diagram import Diagram, check_edge_count, graph_of, require_names
 from latentia.graph.edges import ARROW, CIRCLE, GLYPHS, MARKS, TAIL
 from latentia.graph.graph import Kind
 from latentia.graph.text import Drawing
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
 
+_TOKEN = re.compile(r'"(?:\\.|[^"\\])*+"|[{}]|-[->]|[\w.]+')
 _SHAPES = {TAIL: "none", ARROW: "normal", CIRCLE: "odot"}
 _MARKS = {"none": TAIL, "odot": CIRCLE, "dot": CIRCLE}
 
 
 def read(text: str, kind: Kind | None = None) -> Diagram:
     graphviz = require("pygraphviz", extra="plot", purpose="Reading DOT")
+    check_edge_count(_edges_between_groups(text))
     try:
         source = graphviz.AGraph().from_string(text)
     except graphviz.DotError:
@@ -53,6 +55,26 @@ def write(diagram: Diagram) -> str:
         options = [] if glyph == "-->" else ["dir=both", f"arrowtail={tail}", f"arrowhead={head}"]
         lines.append(_statement(f"{ids[a]} -> {ids[b]}", options))
     return "\n".join([*lines, "}\n"])
+
+
+def _edges_between_groups(text: str) -> int:
+    """How many edges `{a b} -> {c d}` and its like stand for, before Graphviz makes them."""
+    count, sizes, left, joined = 0, [0], 0, [0]
+    for token in _TOKEN.findall(text):
+        if token == "{":
+            sizes.append(0)
+            joined.append(0)
+        elif token == "}" and len(sizes) > 1:
+            left = sizes.pop()
+            joined.pop()
+            sizes[-1] += left
+            count, joined[-1] = count + left * joined[-1], 0
+        elif token in ("->", "--"):
+            joined[-1] = left
+        elif token != "subgraph":
+            sizes[-1] += 1
+            count, joined[-1], left = count + joined[-1], 0, 1
+    return count
 
 
 def _names(nodes: list[Any]) -> dict[Any, str]:

@@ -11,8 +11,9 @@ from latentia.formats import dagitty, dot, lavaan, matrix_files, native, tetrad
 from latentia.formats.diagram import Diagram
 from latentia.formats.matrices import CONVENTIONS
 from latentia.graph.graph import Graph, Kind
+from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError, check_choice
-from latentia.runtime.files import PathLike, read_text, write_text
+from latentia.runtime.files import PathLike, has_content, keep_finished_work, write_text
 from latentia.runtime.wording import listed
 
 if TYPE_CHECKING:
@@ -52,14 +53,20 @@ _KNOWLEDGE_START = re.compile(r"^[ \t]*(/knowledge|addtemporal)[ \t]*$", re.I | 
 _ROW_OF_NUMBERS = re.compile(r"[,;\s]-?[\d.]+[ \t]*[,;\s][ \t]*-?[\d.]+$")
 
 
-def read_graph(path: PathLike, format: str | None = None, *, kind: Kind | None = None) -> Graph:
+def read_graph(
+    path: PathLike,
+    format: str | None = None,
+    *,
+    kind: Kind | None = None,
+    encoding: str | None = None,
+) -> Graph:
     """The graph in a file: Latentia's text or JSON, a saved result, Tetrad, dagitty, DOT or BIF.
 
     The content tells the format. A matrix does not, so its `format` must name a convention:
     "pcalg-pag", "pcalg-cpdag", "causal-learn" or "adjacency". `kind` overrules the kind that
     the file states or its edges imply.
     """
-    return read_diagram(path, format, kind=kind).graph
+    return read_diagram(with_encoding(path, encoding), format, kind=kind).graph
 
 
 def read_diagram(path: PathLike, format: str | None = None, *, kind: Kind | None = None) -> Diagram:
@@ -79,7 +86,7 @@ def read_diagram(path: PathLike, format: str | None = None, *, kind: Kind | None
     return diagram
 
 
-def read_graph_or_discovery(path: PathLike) -> "Graph | Discovery":
+def read_graph_or_discovery(path: PathLike, *, kind: Kind | None = None) -> "Graph | Discovery":
     """A saved discovery result whole, so that it is not taken for a known graph; else the graph."""
     text = read_text(path)
     with located(path):
@@ -88,7 +95,12 @@ def read_graph_or_discovery(path: PathLike) -> "Graph | Discovery":
         from latentia.discovery.result import Discovery
 
         return Discovery.load(path)
-    return read_graph(path)
+    return read_graph(path, kind=kind)
+
+
+def parse_graph(text: str, kind: Kind | None = None) -> Graph:
+    """The graph in text of any format that a file could hold."""
+    return READERS[_format_of(text, "")](text, kind).graph
 
 
 def write_graph(graph: Any, path: PathLike, format: str | None = None) -> None:
@@ -103,10 +115,20 @@ def write_graph(graph: Any, path: PathLike, format: str | None = None) -> None:
             f"The name {Path(path).name} does not say which format to write. Name the format "
             f"({listed(WRITERS, last='or')}), or end the name in {listed(_SUFFIXES, last='or')}."
         )
+    keep_finished_work(graph, path)
     if format in CONVENTIONS and suffix == ".csv":
-        write_text(path, WRITERS[format](_as_diagram(graph), spreadsheet=True))
+        text = WRITERS[format](_as_diagram(graph), spreadsheet=True)
+        write_text(path, text, data=_holds_matrix(path))
     else:
         write_text(path, graph_text(graph, format or _SUFFIXES[suffix]))
+
+
+def _holds_matrix(path: PathLike) -> bool:
+    """Whether a .csv file is an earlier graph, and so may be replaced, unlike a table."""
+    try:
+        return has_content(path) and matrix_files.is_square(read_text(path))
+    except InputError:
+        return False
 
 
 def graph_text(graph: Any, format: str) -> str:

@@ -9,9 +9,10 @@ from pathlib import Path
 from latentia.formats import native
 from latentia.formats.diagram import require_names
 from latentia.formats.graphs import located
-from latentia.graph.knowledge import Knowledge, Pair
+from latentia.graph.knowledge import OTHERS, Knowledge, Pair
+from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError, LimitError, check_choice, unknown_name
-from latentia.runtime.files import PathLike, read_text, write_text
+from latentia.runtime.files import PathLike, write_text
 from latentia.runtime.names import Names, as_names
 
 MAX_PAIRS = 1_000_000
@@ -23,12 +24,14 @@ _FIELDS = ("tiers", "required", "forbidden")
 _Line = tuple[int, list[str]]
 
 
-def read_knowledge(path: PathLike, columns: Names | None = None) -> Knowledge:
+def read_knowledge(
+    path: PathLike, columns: Names | None = None, *, encoding: str | None = None
+) -> Knowledge:
     """The knowledge in a Tetrad file, or in JSON with "tiers", "required" and "forbidden".
 
     `columns` is needed only to fill in Tetrad's wildcards, as in `gene*`.
     """
-    text = read_text(path)
+    text = read_text(with_encoding(path, encoding))
     with located(path):
         if native.is_json(text):
             return _from_json(text)
@@ -46,7 +49,9 @@ def knowledge_text(knowledge: Knowledge, format: str) -> str:
     if format == "json":
         return native.stored_json("latentia-knowledge", knowledge.to_dict())
     rule = "its names have no spaces, commas or stars"
-    require_names(knowledge.names, r"(?!//)[^\s,*]+", "Tetrad's knowledge file", rule)
+    require_names(
+        [*knowledge.names, *knowledge.tier_of], r"(?!//)[^\s,*]+", "Tetrad's knowledge file", rule
+    )
     forbidden = dict.fromkeys(knowledge.forbidden)
     lines = ["/knowledge", "addtemporal", ""]
     for number, tier in enumerate(knowledge.tiers, 1):
@@ -116,7 +121,10 @@ def _tiers(
                 'as "1 Age Sex".'
             )
         tier = int(match[1])
-        members.setdefault(tier, []).extend(_matching(words, columns, number))
+        # A lone star in a tier stands for the columns of no other tier.
+        patterns = [word for word in words if word != OTHERS or match[2] or match[3]]
+        members.setdefault(tier, []).extend(_matching(patterns, columns, number))
+        members[tier] += [OTHERS] * (len(patterns) < len(words))
         closed |= {tier} if match[2] else set()
         next_only |= {tier} if match[3] else set()
     blocks = [(members[tier], members[tier]) for tier in sorted(closed)]

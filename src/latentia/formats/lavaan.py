@@ -27,6 +27,7 @@ def write(diagram: Diagram) -> str:
     for node in graph.nodes:
         if causes := [p for p in graph.parents(node) if node not in indicators.get(p, ())]:
             lines.append(f"{node} ~ {' + '.join(causes)}")
+    lines += [f"{node} ~~ {node}" for node in graph.measured if not graph.neighbours(node)]
     lines += [f"{a} ~~ {b}" for a, glyph, b in graph.edges if glyph != "-->"]
     lines += [f"{a} ~~ 0*{b}" for a, b in _freed_by_default(graph, indicators)]
     return "\n".join([*lines, ""])
@@ -61,9 +62,9 @@ def _indicators(graph: Graph, factor: str) -> list[str]:
 
 
 def _freed_by_default(graph: Graph, indicators: dict[str, list[str]]) -> Iterator[tuple[str, str]]:
-    """Pairs without an edge that `sem` would let covary: root factors, and final outcomes."""
+    """Pairs without an edge that `sem` would let covary: roots, and final outcomes."""
     items = {item for own in indicators.values() for item in own}
-    roots = [node for node in indicators if not graph.parents(node)]
+    roots = [node for node in graph.nodes if not graph.parents(node)]
     finals = [
         node
         for node in graph.nodes

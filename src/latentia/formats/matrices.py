@@ -87,7 +87,7 @@ def from_matrix(
     if kind is None and convention == "pcalg-pag":
         circles = any("o" in glyph for _, glyph, _ in drawing.edges)
         kind = "pag" if circles else "mag"
-    return graph_of(drawing, kind)
+    return graph_of(drawing, kind, ancestral=convention == "causal-learn")
 
 
 def matrix_drawing(matrix: Any, convention: str, nodes: Names | None) -> Drawing:

@@ -1,10 +1,9 @@
 """Matrices in files: R's table layout, or comma-separated for a spreadsheet."""
 
 import csv
-import io
 from itertools import compress, dropwhile, zip_longest
 
-from latentia.data.spelling import shield, tidy
+from latentia.data.spelling import shield, tidy, with_doubled_quotes
 from latentia.formats.diagram import Diagram, require_names
 from latentia.formats.matrices import from_matrix, to_matrix
 from latentia.graph.graph import Kind
@@ -40,17 +39,24 @@ def write(diagram: Diagram, *, convention: str, spreadsheet: bool = False) -> st
     matrix = to_matrix(graph, convention)
     require_names(graph.nodes, r"\S([^\n\r]*\S)?", "A matrix file", "it is padded or has two lines")
     names = [shield(node) if spreadsheet or tidy(node) != node else node for node in graph.nodes]
-    out = io.StringIO()
-    separator = "," if spreadsheet else " "
-    writer = csv.writer(out, delimiter=separator, quoting=csv.QUOTE_NONNUMERIC, lineterminator="\n")
-    writer.writerow(["", *names] if spreadsheet else names)
-    writer.writerows([name, *row] for name, row in zip(names, matrix.values.tolist(), strict=True))
-    return out.getvalue()
+    quote, separator = ('""', ",") if spreadsheet else ('\\"', " ")
+    cells = ['"' + name.replace('"', quote) + '"' for name in names]
+    rows = ([name, *map(str, row)] for name, row in zip(cells, matrix.values, strict=True))
+    lines = [['""', *cells] if spreadsheet else cells, *rows]
+    return "".join(separator.join(line) + "\n" for line in lines)
+
+
+def is_square(text: str) -> bool:
+    """Whether the text is a matrix whose rows carry the names of its columns."""
+    header, *body = _rows(text) or [[]]
+    return bool(body) and header[1:] == [row[0] for row in body]
 
 
 def _rows(text: str) -> list[list[str]]:
     """The cells, without empty rows and columns, or any title above the names."""
-    lines = [line.strip(" ") for line in text.split("\n") if line.strip(' \t,;"')]
+    lines = [
+        with_doubled_quotes(line.strip(" ")) for line in text.split("\n") if line.strip(' \t,;"')
+    ]
     if not lines:
         raise InputError("The matrix is empty.")
 

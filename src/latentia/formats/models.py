@@ -9,18 +9,21 @@ from latentia.models import storage
 from latentia.models.bif import parse_bif
 from latentia.models.kernel import Kernel
 from latentia.models.model import Model
+from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError
-from latentia.runtime.files import PathLike, read_text
+from latentia.runtime.files import PathLike
 
 _BIF_BLOCK = re.compile(r"^[ \t]*(network|variable)\b[^=\n]*\n?[ \t]*\{", re.MULTILINE)
 
 
-def read_model(path: PathLike, *, kinds: Iterable[type[Kernel]] = ()) -> Any:
+def read_model(
+    path: PathLike, *, kinds: Iterable[type[Kernel]] = (), encoding: str | None = None
+) -> Any:
     """The `Model` in a file from `model.save`, a BIF file or a file of equations; or an understudy.
 
     `kinds` are classes of your own kernels that the file may hold. Nothing in a file is ever run.
     """
-    text, suffix = read_text(path), Path(path).suffix.lower()
+    text, suffix = read_text(with_encoding(path, encoding)), Path(path).suffix.lower()
     if suffix == ".json" or text.lstrip().startswith("{"):
         return _from_json(storage.parse_document(text, path), path, kinds)
     try:

@@ -82,7 +82,7 @@ def from_causal_learn(source: Any, *, kind: Kind | None = None) -> Graph:
         if node.get_node_type().name == "LATENT"
     }
     stated: Kind | None = "pag" if general.is_pag() else "cpdag" if general.is_pattern() else None
-    return graph_of(drawing, kind or stated)
+    return graph_of(drawing, kind or stated, ancestral=True)
 
 
 def to_pgmpy(graph: Graph) -> Any:

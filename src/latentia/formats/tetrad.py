@@ -3,7 +3,7 @@
 import re
 from typing import cast
 
-from latentia.formats.diagram import Diagram, graph_of, kind_is_implied, require_names
+from latentia.formats.diagram import Diagram, graph_of, require_names
 from latentia.graph.edges import MARKS
 from latentia.graph.graph import Kind
 from latentia.graph.text import Drawing
@@ -36,7 +36,8 @@ def read(text: str, kind: Kind | None = None) -> Diagram:
         drawing.edges.append((a, glyph, b))
         tags.update(rest.partition("[")[0].split())
     stated = _stated_kind(sections.get("graph attributes", []))
-    return Diagram(graph_of(drawing, kind or stated or ("pag" if tags & _PAG_TAGS else None)))
+    kind = kind or stated or ("pag" if tags & _PAG_TAGS else None)
+    return Diagram(graph_of(drawing, kind, ancestral=True))
 
 
 def write(diagram: Diagram) -> str:
@@ -49,7 +50,10 @@ def write(diagram: Diagram) -> str:
     )
     edges = (f"{number}. {' '.join(edge)}" for number, edge in enumerate(graph.edges, 1))
     lines = ["Graph Nodes:", ";".join(nodes), "", "Graph Edges:", *edges, ""]
-    if not kind_is_implied(graph):
+    implied = graph_of(
+        Drawing(edges=list(graph.edges), hidden=set(graph.hidden)), None, ancestral=True
+    )
+    if (implied.kind, implied.kind_in_doubt) != (graph.kind, graph.kind_in_doubt):
         lines += ["Graph Attributes:", f"Kind: {graph.kind}", ""]
     return "\n".join(lines)
 

@@ -33,15 +33,26 @@ def adjustment_sets(
     from treatment to outcome in a linear model.
     """
     question = Adjustment(Graph.of(graph), treatment, outcome, including)
+    require_known_kind(question.graph, treatment, outcome)
     found = list(
         islice(question.direct_sets() if direct else question.minimal_sets(), MAX_SETS + 1)
     )
     if len(found) > MAX_SETS:
         raise LimitError(
             f"There are over {MAX_SETS:,} minimal adjustment sets. Fix some of their members with "
-            "`including`, or take latentia.graph.adjustment.Adjustment(...).efficient."
+            "`including`."
         )
     return sorted((tuple(sorted(names)) for names in found), key=lambda names: (len(names), names))
+
+
+def require_known_kind(graph: Graph, treatment: Name, outcome: Name) -> None:
+    """Refuse a graph that may be a MAG, where a MAG would not identify the effect."""
+    if graph.kind_in_doubt and Adjustment(graph.replace(kind="mag"), treatment, outcome).obstacles:
+        raise InputError(
+            f"The graph's file does not say whether it is a {graph.kind.upper()} or a MAG. In a "
+            f"MAG, an arrow out of {treatment} could hide a common cause, so the answer depends on "
+            f'it. Read the graph with kind="{graph.kind}" or kind="mag" (--kind).'
+        )
 
 
 class Adjustment:

@@ -34,7 +34,8 @@ class Graph(Result):
 
     `hidden` and `selected` name the nodes that are unmeasured, and those that the sample is
     conditioned on. A `partial` PAG holds marks that are true but need not be exactly those of
-    one equivalence class, as from RFCI or with added knowledge.
+    one equivalence class, as from RFCI or with added knowledge. `kind_in_doubt` marks a DAG or
+    ADMG from a file that may as well mean a MAG.
     """
 
     nodes: tuple[str, ...]
@@ -43,6 +44,7 @@ class Graph(Result):
     hidden: frozenset[str]
     selected: frozenset[str]
     partial: bool
+    kind_in_doubt: bool
 
     def __init__(
         self,
@@ -53,6 +55,7 @@ class Graph(Result):
         hidden: Names = (),
         selected: Names = (),
         partial: bool = False,
+        kind_in_doubt: bool = False,
     ) -> None:
         drawn = [(str(a), glyph, str(b)) for a, glyph, b in edges]
         ends = (end for a, _, b in drawn for end in (a, b))
@@ -65,6 +68,7 @@ class Graph(Result):
             hidden=frozenset(as_names(hidden)),
             selected=frozenset(as_names(selected)),
             partial=partial,
+            kind_in_doubt=kind_in_doubt,
         )
         self.indices(self.hidden | self.selected)
 
@@ -106,7 +110,7 @@ class Graph(Result):
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Graph":
         """The inverse of `to_dict`."""
-        options = ("nodes", "kind", "hidden", "selected", "partial")
+        options = ("nodes", "kind", "hidden", "selected", "partial", "kind_in_doubt")
         return cls(stored["edges"], **{key: stored[key] for key in options if key in stored})
 
     def to_dict(self) -> dict[str, Any]:
@@ -117,11 +121,13 @@ class Graph(Result):
             "hidden": sorted(self.hidden),
             "selected": sorted(self.selected),
             "partial": self.partial,
+            **({"kind_in_doubt": True} if self.kind_in_doubt else {}),
         }
 
     def replace(self, **changes: Any) -> "Graph":
         """A copy with some of the constructor's arguments changed."""
-        return Graph.from_dict(self.to_dict() | changes)
+        settled = {"kind_in_doubt": False} if "kind" in changes else {}
+        return Graph.from_dict(self.to_dict() | settled | changes)
 
     def subgraph(self, nodes: Names) -> "Graph":
         """These nodes and the edges among them."""

@@ -14,13 +14,16 @@ from latentia.runtime.wording import listed
 
 Pair = tuple[str, str]
 
+OTHERS = "*"
+
 
 @dataclass(frozen=True, repr=False, init=False)
 class Knowledge(Result):
     """Time order and direct causes that are known in advance.
 
     No column of a later tier causes one of an earlier tier, directly or not. Each pair is
-    (cause, effect): a required one is a direct cause, a forbidden one is not.
+    (cause, effect): a required one is a direct cause, a forbidden one is not. In a tier, "*"
+    stands for all columns that no tier names.
     """
 
     tiers: tuple[tuple[str, ...], ...]
@@ -48,7 +51,7 @@ class Knowledge(Result):
     def names(self) -> tuple[str, ...]:
         """Every name that a statement mentions."""
         in_pairs = (name for pair in (*self.required, *self.forbidden) for name in pair)
-        return tuple(dict.fromkeys([*self.tier_of, *in_pairs]))
+        return tuple(dict.fromkeys([*(n for n in self.tier_of if n != OTHERS), *in_pairs]))
 
     def __bool__(self) -> bool:
         return len(self.tiers) > 1 or bool(self.required or self.forbidden)
@@ -56,6 +59,25 @@ class Knowledge(Result):
     def precedes(self, a: str, b: str) -> bool:
         """Whether the tiers put `a` before `b`."""
         return a in self.tier_of and self.tier_of[a] < self.tier_of.get(b, -1)
+
+    def require_content(self) -> None:
+        """Refuse one tier by itself, which orders nothing."""
+        if len(self.tiers) == 1 and not (self.forbidden or self.required):
+            tier = list(self.tiers[0])
+            raise InputError(
+                f"One tier says nothing about order. Put it before all other columns with "
+                f"tiers=[{tier}, '*'], or after them with tiers=['*', {tier}]."
+            )
+
+    def over(self, columns: Collection[str]) -> "Knowledge":
+        """The same knowledge with "*" spelled out."""
+        if OTHERS not in self.tier_of or OTHERS in columns:
+            return self
+        others = [name for name in columns if name not in self.tier_of]
+        tiers = (
+            [n for name in t for n in (others if name == OTHERS else [name])] for t in self.tiers
+        )
+        return Knowledge(tiers, self.required, self.forbidden)
 
     def check_names(self, columns: Collection[str]) -> None:
         known = set(columns)
@@ -115,6 +137,16 @@ class Knowledge(Result):
             if pairs:
                 lines.append(f"{title}: {listed(f'{a} --> {b}' for a, b in pairs)}")
         return "\n".join(lines) or "No background knowledge."
+
+
+def checked_knowledge(knowledge: object) -> Knowledge:
+    """A `knowledge` argument, which is empty if it is None."""
+    if knowledge is None:
+        return Knowledge()
+    if not isinstance(knowledge, Knowledge):
+        raise InputError("knowledge must be an lt.Knowledge; lt.read_knowledge reads a file.")
+    knowledge.require_content()
+    return knowledge
 
 
 def _pairs(option: str, pairs: Iterable[tuple[Name, Name]] | None) -> tuple[Pair, ...]:

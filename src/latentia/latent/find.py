@@ -13,6 +13,7 @@ from latentia.latent.measurement import GivenClusters
 from latentia.latent.result import HiddenCauses
 from latentia.latent.runs import Source, run_gin, run_polytree
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.names import Names
 
@@ -49,6 +50,7 @@ def find_latents(
     exclude: Names | None = None,
     types: Types = None,
     seed: int = 0,
+    encoding: str | None = None,
 ) -> HiddenCauses:
     """Find the hidden variables behind a table, a `Covariance` or an `Oracle`.
 
@@ -67,6 +69,7 @@ def find_latents(
     verbose: keep the steps of the search in the result's `trace`.
     """
     call = describe_call(find_latents, locals())
+    data = with_encoding(data, encoding)
     check_choice("method", method, _ASSUMPTIONS)
     check_share("alpha", alpha)
     check_count("seed", seed)

@@ -5,12 +5,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import standardised
 from latentia.data.table import Table
 from latentia.evidence.sample import Sample, prepare
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
+from latentia.stats.linalg import standardised
 
 MAX_COLUMNS = 500
 _UNORDERED = "its categories have no order (declare it ordinal in `types` if they do)"

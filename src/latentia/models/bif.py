@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
+from itertools import groupby
 from math import prod
 from typing import Any
 
@@ -32,16 +33,16 @@ _WORD = r'(?:[^\s{}()\[\],;|"\/]|\/(?![\/*]))+'
 _GRAMMAR = rf"""
     start: network? (variable | probability)*
     network: "network"i name* "{{" properties "}}"
-    variable: "variable"i name "{{" properties _type properties "}}"
+    variable: "variable"i states "{{" properties _type properties "}}"
     properties: PROPERTY*
     _type: "type"i "discrete"i "[" WORD "]" "{{" states "}}" ";"
-    probability: "probability"i "(" (name | "," | "|")+ ")" "{{" _entry* "}}"
+    probability: "probability"i "(" states ")" "{{" _entry* "}}"
     _entry: row | table | default | remark
     remark: PROPERTY
     row: "(" states ")" numbers
     table: "table"i numbers
     default: "default"i numbers
-    states: (name | ",")*
+    !states: (name | "," | "|")*
     numbers: (WORD | ",")* ";"
     ?name: WORD | QUOTED
     WORD: /{_WORD}/
@@ -69,11 +70,16 @@ def parse_bif(text: str) -> Model:
     except UnexpectedInput as error:
         raise _unreadable(error) from None
     variables: dict[str, Variable] = {}
-    for name, *declaration in (block.children for block in blocks if block.data == "variable"):
+    for heading, *declaration in (block.children for block in blocks if block.data == "variable"):
+        if len(names := _phrases(heading, text)) != 1:
+            raise InputError(
+                "A variable block must have one name. Put an odd one in double quotes."
+            )
+        name = names[0]
         if _text(name) in variables:
             raise _at(name, f"The variable {_text(name)!r} is declared twice. Keep one.")
-        variables[_text(name)] = _variable(name, *declaration)
-    kernels = [_kernel(b.children, variables) for b in blocks if b.data == "probability"]
+        variables[_text(name)] = _variable(text, name, *declaration)
+    kernels = [_kernel(text, b.children, variables) for b in blocks if b.data == "probability"]
     if lacking := variables.keys() - {kernel.node.name for kernel in kernels}:
         raise InputError(
             f"There is no probability block for {listed(sorted(lacking))}. Is the file cut short?"
@@ -101,13 +107,29 @@ def _text(token: Any) -> str:
     return str(token[1:-1] if token.type == "QUOTED" else token)
 
 
-def _variable(name: Any, before: Any, count: Any, listing: Any, after: Any) -> Variable:
-    states = listing.children
+def _phrases(listing: Any, text: str, count: int | None = None) -> list[Any]:
+    """The names between commas. bnlearn leaves spaces in them, and older files use no commas."""
+    words = [token for token in listing.children if token not in (",", "|")]
+    if len(words) == count:
+        return words
+    runs = (
+        list(run) for mark, run in groupby(listing.children, lambda t: t in (",", "|")) if not mark
+    )
+    return [
+        run[0].update("WORD", text[run[0].start_pos : run[-1].end_pos]) if run[1:] else run[0]
+        for run in runs
+    ]
+
+
+def _variable(text: str, name: Any, before: Any, count: Any, listing: Any, after: Any) -> Variable:
+    states = _phrases(
+        listing, text, int(count) if count[:9].isdecimal() and not count[9:] else None
+    )
     if not states or count.lstrip("0") != str(len(states)):
         raise _at(
             name,
             f"{_text(name)!r} declares {count[:20]} states but lists {len(states)}. Correct the "
-            "count, and put a state that holds a space in double quotes.",
+            "count, and put a state that holds a comma in double quotes.",
         )
     ours = _OUR_PROPERTY.search("".join([*before.children, *after.children]))
     kind, ordered = ours.groups() if ours else ("text", None)
@@ -122,8 +144,13 @@ def _variable(name: Any, before: Any, count: Any, listing: Any, after: Any) -> V
         ) from None
 
 
-def _kernel(block: list[Any], variables: dict[str, Variable]) -> Kernel:
-    names = [item for item in block if isinstance(item, str)]
+def _kernel(text: str, block: list[Any], variables: dict[str, Variable]) -> Kernel:
+    heading, *entries = block
+    names = _phrases(heading, text)
+    words = [token for token in heading.children if token not in (",", "|")]
+    marked = len(words) < len(heading.children)
+    if not marked and any(_text(name) not in variables for name in names):
+        names = words
     if not names:
         raise InputError("A probability block names no variable. Name the child first.")
     for name in names:
@@ -132,13 +159,13 @@ def _kernel(block: list[Any], variables: dict[str, Variable]) -> Kernel:
     node, *parents = (variables[_text(name)] for name in names)
     check_table_size(node.name, prod(sizes([node, *parents])), "Give it fewer parents.")
     try:
-        rows = _rows(node, parents, [e for e in block[len(names) :] if e.data != "remark"])
+        rows = _rows(text, node, parents, [e for e in entries if e.data != "remark"])
     except InputError as error:
         raise _at(names[0], f"In the block of {node.name!r}: {error}") from None
     return TableKernel(node, tuple(parents), rows.reshape(sizes([*parents, node])))
 
 
-def _rows(node: Variable, parents: list[Variable], entries: list[Any]) -> Floats:
+def _rows(text: str, node: Variable, parents: list[Variable], entries: list[Any]) -> Floats:
     width, height = len(node.states), prod(sizes(parents))
     rows = np.full((height, width), np.nan)
     default = np.full(width, np.nan)
@@ -148,7 +175,11 @@ def _rows(node: Variable, parents: list[Variable], entries: list[Any]) -> Floats
             default = _numbers(words, width)
             continue
         whole = entry.data == "table"
-        at = slice(None) if whole else _position(parents, entry.children[0].children)
+        at = (
+            slice(None)
+            if whole
+            else _position(parents, _phrases(entry.children[0], text, len(parents)))
+        )
         if not np.isnan(rows[at]).all():
             raise InputError("a row is given twice. Keep one.")
         rows[at] = (
@@ -225,6 +256,11 @@ def _as_table(kernel: Kernel) -> TableKernel:
     return TableKernel(kernel.node, kernel.parents, shares(table))
 
 
+def _state(state: Any) -> str:
+    """Unquoted where possible, since bnlearn would keep the quotes as part of the state."""
+    return state if re.fullmatch(rf"{_WORD}( {_WORD})+", str(state)) else _word(state)
+
+
 def _word(state: Any) -> str:
     name = str(state)
     if re.search(r'["\r\n]', name):
@@ -238,7 +274,7 @@ def _variable_block(node: Variable) -> Iterator[str]:
     if kind is None:
         raise _cannot_hold(f"hold the states of {node.name!r}, which are of several types")
     yield f"variable {_word(node.name)} {{"
-    yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(_word, node.states))} }};"
+    yield f"  type discrete [ {len(node.states)} ] {{ {', '.join(map(_state, node.states))} }};"
     if kind != "text" or node.ordered:
         yield f"  property latentia = {kind}{'_ordered' * node.ordered} ;"
     yield "}"
@@ -248,7 +284,7 @@ def _probability_block(kernel: TableKernel) -> Iterator[str]:
     given = ", ".join(_word(parent.name) for parent in kernel.parents)
     yield f"probability ( {_word(kernel.node.name)}{' | ' if given else ''}{given} ) {{"
     for case in np.ndindex(*sizes(kernel.parents)):
-        label = ", ".join(_word(p.states[k]) for p, k in zip(kernel.parents, case, strict=True))
+        label = ", ".join(_state(p.states[k]) for p, k in zip(kernel.parents, case, strict=True))
         numbers = ", ".join(map(repr, kernel.probabilities[case].tolist()))
         yield f"  ({label}) {numbers};" if case else f"  table {numbers};"
     yield "}"

@@ -20,6 +20,7 @@ from latentia.models.record import Record
 from latentia.models.rows import Rows
 from latentia.models.tables import TableKernel, Tables
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
@@ -44,6 +45,7 @@ def fit(
     max_iterations: int = 1000,
     resamples: int = 0,
     seed: int = 0,
+    encoding: str | None = None,
 ) -> Model:
     """A causal model with one kernel for each node of a DAG, given as a `Graph` or its text.
 
@@ -60,6 +62,7 @@ def fit(
     `resamples` keeps that many bootstrap fits, for intervals where there is no posterior.
     """
     call = describe_call(fit, locals())
+    data = with_encoding(data, encoding)
     for option, value, least in (
         ("starts", 1 if starts is None else starts, 1),
         ("max_iterations", max_iterations, 1),

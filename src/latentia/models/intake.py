@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.data.alignment import aligned
 from latentia.data.intake import as_table, column_names
 from latentia.data.source import Types
 from latentia.data.table import Table
@@ -15,6 +16,7 @@ from latentia.models.rows import MISSING_STATE, Flags, Rows
 from latentia.models.variable import Values, Variable
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError, check_count, unknown_name
+from latentia.runtime.wording import rounded_outward
 
 MAX_HIDDEN_STATES = 1000
 
@@ -31,7 +33,11 @@ def read_rows(
     experiments: Any,
 ) -> tuple[Rows, tuple[str, ...]]:
     """The rows, and notes on how they were read. The options are those of `fit`."""
-    data, shaped = _without_arrays(data, graph, {str(n): a for n, a in arrays.items()})
+    weights = aligned(weights, data, "weights")
+    if isinstance(experiments, Mapping):
+        experiments = {n: aligned(marks, data, "experiments") for n, marks in experiments.items()}
+    arrays = {str(node): aligned(cells, data, "arrays") for node, cells in arrays.items()}
+    data, shaped = _without_arrays(data, graph, arrays)
     listed_states = {graph.nodes[graph.index(node)]: value for node, value in states.items()}
     declared = dict.fromkeys(graph.nodes, types) if isinstance(types, str) else types or {}
     declared = dict.fromkeys(listed_states, "categorical") | {
@@ -71,18 +77,20 @@ def read_rows(
     return rows, table.notes if table else ()
 
 
-def _without_arrays(data: Any, graph: Graph, arrays: dict[str, Any]) -> tuple[Any, dict[str, Any]]:
+def _without_arrays(
+    data: Any, graph: Graph, arrays: Mapping[str, Any]
+) -> tuple[Any, dict[str, Any]]:
     """Take the columns whose cells are arrays out of a dict or pandas frame."""
     graph.indices(arrays)
     if not isinstance(data, Mapping) and not hasattr(data, "iloc"):
-        return data, arrays
+        return data, dict(arrays)
     dtypes = data.dtypes.items() if hasattr(data, "dtypes") else ((name, object) for name in data)
     found = [
         name
         for name, dtype in dtypes
         if dtype == np.dtype(object) and str(name) in graph.measured and _holds_arrays(data[name])
     ]
-    arrays = {str(name): list(data[name]) for name in found} | arrays
+    arrays = {str(name): list(data[name]) for name in found} | dict(arrays)
     if isinstance(data, Mapping):
         return {name: column for name, column in data.items() if name not in found}, arrays
     return data.drop(columns=found) if found else data, arrays
@@ -142,7 +150,7 @@ def _number(node: str, values: Floats) -> Variable:
         )
     scaled = (values - low) / (high - low)
     centre, scale = low + (high - low) * scaled.mean(), (high - low) * scaled.std()
-    return Variable(node, centre=float(centre), scale=float(scale), seen=(low, high))
+    return Variable(node, centre=float(centre), scale=float(scale), seen=rounded_outward(low, high))
 
 
 def _array(node: str, cells: Any, rows: int) -> tuple[Variable, Values]:

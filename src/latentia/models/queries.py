@@ -87,8 +87,8 @@ def describe(
             seen = kernels[node].node.seen
             if seen and not seen[0] <= value <= seen[1]:
                 notes.append(
-                    f"The data have {node} only from {figure(seen[0])} to {figure(seen[1])}, so "
-                    f"at {figure(value)} this answer rests on the form of the kernels alone."
+                    f"The data have {node} only from about {figure(seen[0])} to {figure(seen[1])}, "
+                    f"so at {figure(value)} this answer rests on the form of the kernels alone."
                 )
         notes += _notes_on_em(model, asked, evidence, changes)
     return {

@@ -20,6 +20,7 @@ from latentia.models.question import (
 from latentia.models.variable import Values, Variable, combination, sizes
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
+from latentia.runtime.memory import require_memory
 from latentia.runtime.progress import Task
 
 if TYPE_CHECKING:
@@ -53,6 +54,9 @@ def check_cells(kernels: Kernels, nodes: Sequence[str], rows: int) -> None:
         raise LimitError(
             f"{rows:,} rows would be more than {MAX_SAMPLED_CELLS:,} values. Ask for fewer."
         )
+    # The columns, their copy in a frame, and a few for the node in hand.
+    size = 8 * rows * (2 * _cells(kernels, nodes) + 4)
+    require_memory(size, f"Drawing {rows:,} rows", "Ask for fewer.")
 
 
 def as_frame(variables: Sequence[Variable], values: Mapping[str, Values]) -> "pd.DataFrame":

@@ -136,7 +136,7 @@ def simulate(
     "laplace", "exponential", "gumbel", "peaked", or "mixed" for a non-Gaussian one by node.
     `levels` is the number of states of a categorical node, or their range.
     """
-    call = describe_call(simulate, locals())
+    call = describe_call(simulate, locals(), rowless=True)
     check_count("seed", seed)
     if hasattr(graph, "__index__"):
         graph = random_dag(

@@ -4,12 +4,13 @@ import numpy as np
 
 from latentia.models.variable import Values
 from latentia.runtime.errors import InputError
-from latentia.runtime.files import PathLike, replacing
+from latentia.runtime.files import PathLike, remember_data_file, replacing
 
 
 def read_array(path: PathLike) -> Values:
     """The numbers in a .npy file. One that holds pickled objects is refused, never loaded."""
     try:
+        remember_data_file(path)
         # Mapping checks the file's length against its header before any memory is taken.
         return np.array(np.lib.format.open_memmap(path, mode="r"))
     except OSError as error:
@@ -21,5 +22,5 @@ def read_array(path: PathLike) -> Values:
 
 
 def write_array(path: PathLike, array: Values) -> None:
-    with replacing(path) as scratch, scratch.open("wb") as file:
+    with replacing(path, data=True) as scratch, scratch.open("wb") as file:
         np.save(file, array, allow_pickle=False)

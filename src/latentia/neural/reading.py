@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from latentia.data.alignment import aligned
 from latentia.data.intake import as_table, column_names
 from latentia.data.source import Types, choose_columns
 from latentia.data.table import Table
@@ -59,7 +60,7 @@ def read_training_rows(
 ) -> TrainingRows:
     """The graph's measured nodes, or all columns. `columns` and `exclude` narrow either."""
     graph = None if graph is None else Graph.of(graph)
-    shaped = {name: _filled_in(cells) for name, cells in _named_arrays(arrays).items()}
+    shaped = {name: _filled_in(cells) for name, cells in _named_arrays(arrays, data).items()}
     names = tuple(map(str, data)) if isinstance(data, Mapping) else column_names(data)
     names = (*names, *(name for name in shaped if name not in names))
     at, left_out = choose_columns(names, columns, exclude, {})
@@ -104,11 +105,13 @@ def _check_variables(variables: Sequence[Variable], cases: Cases) -> None:
             raise InputError(f"{name!r} is empty in every row. Leave it out.")
 
 
-def _named_arrays(arrays: Mapping[Any, Any] | None) -> dict[str, Any]:
+def _named_arrays(arrays: Mapping[Any, Any] | None, table: object) -> dict[str, Any]:
     if arrays is not None and not isinstance(arrays, Mapping):
         raise InputError('arrays maps nodes to their rows, as in arrays={"note": embeddings}.')
     return {
-        str(name): read_array(cells) if isinstance(cells, str | os.PathLike) else cells
+        str(name): read_array(cells)
+        if isinstance(cells, str | os.PathLike)
+        else aligned(cells, table, "arrays")
         for name, cells in (arrays or {}).items()
     }
 
@@ -130,7 +133,7 @@ def read_evidence(
     """The cases in a table of evidence, their number, and notes on how the table was read."""
     import pandas as pd
 
-    shaped = _named_arrays(arrays)
+    shaped = _named_arrays(arrays, evidence)
     if isinstance(evidence, list | tuple) and all(isinstance(row, Mapping) for row in evidence):
         evidence = pd.DataFrame(list(evidence), index=range(len(evidence)))
     counts, names = {}, () if evidence is None else column_names(evidence)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.neural.masked import UNKNOWN, Codes, Wiring, one_hot
+from latentia.runtime.wording import rounded_outward
 
 # The combinations of a larger family are close to a copy of the rows, which a model must not be.
 MAX_FAMILY = 6
@@ -30,7 +31,8 @@ class Support(NamedTuple):
         members = [np.sort(family) for family in families if 2 < len(family) <= MAX_FAMILY]
         seen = tuple((nodes, np.unique(codes[:, nodes], axis=0)) for nodes in members)
         magnitudes = _magnitudes(wiring, codes)
-        spans = np.array([np.nanmin(magnitudes, axis=0), np.nanmax(magnitudes, axis=0)])
+        ends = np.nanmin(magnitudes, axis=0).tolist(), np.nanmax(magnitudes, axis=0).tolist()
+        spans = np.array(list(map(rounded_outward, *ends))).reshape(-1, 2).T
         return cls(np.asarray(meetings == 0), seen, spans)
 
     def unseen(self, wiring: Wiring, questions: Codes) -> NDArray[np.bool_]:

@@ -19,6 +19,7 @@ from latentia.neural.settings import Training, check_number
 from latentia.neural.support import Support
 from latentia.neural.trained import Understudy
 from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count
 from latentia.runtime.names import Names
 
@@ -40,6 +41,7 @@ def understudy(
     types: Types = None,
     training: Training | None = None,
     seed: int = 0,
+    encoding: str | None = None,
 ) -> Understudy:
     """One masked network that answers P(target | any evidence), as a Bayesian network would.
 
@@ -52,6 +54,7 @@ def understudy(
     After Rabaey, De Boom and Demeester (2022).
     """
     call = describe_call(understudy, locals())
+    data = with_encoding(data, encoding)
     from latentia.neural.training import train
 
     check_count("seed", seed)

@@ -1,60 +1,89 @@
-"""Reading users' text files, and writing files whole or not at all."""
+"""Writing files whole or not at all, and never over the user's data."""
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from latentia.runtime.errors import InputError, LimitError
+from latentia.runtime.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
-MAX_TEXT_BYTES = 256 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "cp1251", "cp932", "gb18030"]
+_DATA_SUFFIXES = {
+    *(".csv", ".tsv", ".tab", ".gz", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet", ".pq"),
+    *(".feather", ".arrow", ".dta", ".sav", ".zsav", ".por", ".sas7bdat", ".xpt", ".npy"),
+}
+# The files that this process has read as data, since a table may have any suffix.
+_read_as_data: set[tuple[int, ...]] = set()
 
 
-def read_text(path: PathLike) -> str:
-    """The text of a file, in whatever encoding it was saved, with "\\n" ending its lines."""
-    try:
-        if Path(path).stat().st_size > MAX_TEXT_BYTES:
-            raise LimitError(f"{path} is larger than the limit of {MAX_TEXT_BYTES // 2**20} MB.")
-        return decode(Path(path).read_bytes(), path)
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}. Check the path.") from error
+def _identity(path: PathLike) -> tuple[int, ...]:
+    status = Path(path).stat()
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def decode(content: bytes, path: PathLike) -> str:
-    """The text in these bytes of the file at `path`."""
-    from charset_normalizer import from_bytes
+def remember_data_file(path: PathLike) -> None:
+    """From now on, no result may take the place of this file, under any of its names."""
+    _read_as_data.add(_identity(path))
 
-    # The library ranks by likeness to prose, and so reads short tables of valid UTF-8 as Shift
-    # JIS. Take all readings instead: Unicode wins, then Western unless it is clearly garbled.
-    decoded = min(
-        from_bytes(content, cp_isolation=_ENCODINGS, threshold=100.0),
-        key=lambda m: (
-            not m.encoding.startswith("utf"),
-            m.chaos - 0.1 * ("cp1252" in m.could_be_from_charset),
-        ),
-        default=None,
+
+def has_content(path: PathLike) -> bool:
+    return os.path.isfile(path) and Path(path).stat().st_size > 0  # noqa: PTH113
+
+
+def check_writable(path: PathLike, *, data: bool = False) -> None:
+    """Refuse a path that cannot be written, or that holds data unless `data` are to go there."""
+    target = Path(os.path.realpath(path))
+    if os.path.isdir(path):  # noqa: PTH112
+        cause = "it is a folder"
+    elif os.path.exists(path) and not os.access(path, os.W_OK):  # noqa: PTH110
+        cause = "it is read-only"
+    elif not _is_stream(path) and not os.access(target.parent, os.W_OK):
+        cause = "its folder is missing or read-only"
+    elif not data and _holds_data(target):
+        cause = "it holds data, which would be lost"
+    else:
+        return
+    raise InputError(f"Cannot write {path}: {cause}. Choose another path.")
+
+
+def _holds_data(path: Path) -> bool:
+    return has_content(path) and (
+        path.suffix.lower() in _DATA_SUFFIXES or _identity(path) in _read_as_data
     )
-    if decoded is None:
-        raise InputError(f"{path} is not text in a known encoding. Save it as UTF-8 text.")
-    return str(decoded).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def check_writable(path: PathLike) -> None:
-    """Refuse a path that cannot be written, before the work whose result it is to hold."""
-    target = Path(path)
-    if target.is_dir() or not os.access(target.resolve().parent, os.W_OK):
-        cause = "it is a folder" if target.is_dir() else "its folder is missing or read-only"
-        raise InputError(f"Cannot write {path}: {cause}. Choose another path.")
+def _is_stream(path: PathLike) -> bool:
+    """Whether the path is a pipe or a device, which must be written into and not replaced."""
+    return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113
+
+
+def keep_finished_work(result: object, path: PathLike) -> None:
+    """Refuse to put what Ctrl-C left of a search in the place of an earlier file."""
+    if getattr(result, "stopped", None) == "interrupt" and has_content(path):
+        raise InputError(
+            f"This search was interrupted, so it does not replace {path}. Choose another path."
+        )
 
 
 @contextmanager
-def replacing(path: PathLike) -> Iterator[Path]:
-    """A scratch path with the same suffix, which takes the place of `path` on success."""
-    target = Path(path).resolve()
+def replacing(path: PathLike, *, data: bool = False) -> Iterator[Path]:
+    """A scratch path with the same suffix, whose content goes to `path` on success."""
+    check_writable(path, data=data)
+    try:
+        with (_into_stream if _is_stream(path) else _in_place_of)(Path(path)) as scratch:
+            yield scratch
+    except OSError as error:
+        cause = error.strerror or error
+        raise InputError(f"Cannot write {path}: {cause}. Choose another path.") from error
+
+
+@contextmanager
+def _in_place_of(path: Path) -> Iterator[Path]:
+    target = Path(os.path.realpath(path))
     scratch = target.with_name(f".{secrets.token_hex(6)}{target.suffix}")
     try:
         scratch.touch()
@@ -62,14 +91,21 @@ def replacing(path: PathLike) -> Iterator[Path]:
             scratch.chmod(target.stat().st_mode)
         yield scratch
         scratch.replace(target)
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror}. Choose another path.") from error
     finally:
-        if scratch.exists():
+        with suppress(OSError):
             scratch.unlink()
 
 
-def write_text(path: PathLike, text: str) -> None:
+@contextmanager
+def _into_stream(path: Path) -> Iterator[Path]:
+    with TemporaryDirectory() as folder:
+        scratch = Path(folder, f"scratch{path.suffix}")
+        yield scratch
+        with scratch.open("rb") as content, path.open("wb") as stream:
+            shutil.copyfileobj(content, stream)
+
+
+def write_text(path: PathLike, text: str, *, data: bool = False) -> None:
     """Write UTF-8 text atomically."""
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8")
+    with replacing(path, data=data) as scratch:
+        scratch.write_text(text, encoding="utf-8", newline="" if data else None)

@@ -48,3 +48,14 @@ def bulleted(title: str, sentences: Iterable[str]) -> str:
     """A title over a list; empty if there is nothing to list."""
     items = [wrapped(sentence, "  - ") for sentence in sentences]
     return "\n".join([wrapped(title), *items]) if items else ""
+
+
+def rounded_outward(low: float, high: float) -> tuple[float, float]:
+    """Round ends strictly outside a range, so that it discloses neither of its extreme values."""
+    digits = 1 - floor(log10((high - low) or abs(high) or 1.0))
+    step = 10.0**-digits
+    below, above = round(low, digits), round(high, digits)
+    return (
+        below if below < low else round(below - step, digits),
+        above if above > high else round(above + step, digits),
+    )

@@ -1,72 +1,40 @@
 """One question's columns as the numbers that estimators work on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
-from latentia.data.design import standardised
+from latentia.data.reference_level import reference_level
 from latentia.data.table import State, Table
-from latentia.effects.basis import centred, curves, interactions, joined, level_terms
-from latentia.effects.regression import Regression
-from latentia.effects.result import Contrast, Estimand, Overlap, Sensitivity
-from latentia.runtime.arrays import Floats
-from latentia.runtime.errors import InputError, unknown_name
+from latentia.effects.estimators.base import EstimationOptions, Exposure, UnsupportedError
+from latentia.runtime.arrays import Floats, Positions
+from latentia.runtime.errors import unknown_name
 from latentia.runtime.wording import counted, listed
+from latentia.stats.design_matrix import DesignMatrix
+from latentia.stats.influence import Estimate
+from latentia.stats.levels import level_contrasts
+from latentia.stats.linalg import centred, joined, standardised
+from latentia.stats.ols import Projection, Regression
 
-MAX_INTERACTIONS = 120
-# Curves and interactions enter only while each column has this many rows, and memory allows.
+# Splines and interactions enter only while each column has this many rows.
 ROWS_PER_TERM = 10
-MAX_DESIGN_CELLS = 100_000_000
-
-_UNTREATED = {"0", "no", "n", "false", "none", "never", "control", "ctrl", "placebo", "untreated"}
-_UNTREATED |= {"unexposed", "absent", "off", "baseline", "standard", "usual care"}
-
-
-class UnsupportedError(InputError):
-    """The rows cannot support the estimate that was asked for."""
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The options of `effect` that bear on estimation."""
-
-    estimand: Estimand = "ate"
-    control: State | None = None
-    outcome_model: Any = None
-    treatment_model: Any = None
-    seed: int = 0
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """What an estimator found. The fields are those of `Effect`."""
-
-    method: str
-    contrasts: tuple[Contrast, ...]
-    curve: tuple[Contrast, ...] = ()
-    sensitivity: Sensitivity | None = None
-    overlap: Overlap | None = None
-    rows: int = 0
-    assumptions: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+MAX_TERMS = 600
 
 
 @dataclass(eq=False)
-class Study:
+class Frame:
     """Complete rows, or a covariance matrix, with a treatment and an outcome among the columns.
 
-    All matrices are centred, so regressions on them need no intercept.
+    Its matrices are centred.
     """
 
     source: Table | Covariance
     treatment: str
     outcome: str
-    settings: Settings
+    options: EstimationOptions
     _straight: dict[str, Floats] = field(default_factory=dict)
 
     @property
@@ -94,15 +62,13 @@ class Study:
     @cached_property
     def arms(self) -> tuple[State, ...]:
         """The treatment's levels that occur, the control first; none if it is continuous."""
-        return self._occurring(self.treatment, self.settings.control)
+        return self._occurring(self.treatment, self.options.control)
 
     def _occurring(self, name: str, first: State | None = None) -> tuple[State, ...]:
         if not (isinstance(self.source, Table) and (levels := self.levels(name))):
             return ()
         present = [levels[int(code)] for code in np.unique(self.source.column(name))]
-        if first is None:
-            named = (level for level in present if str(level).casefold() in _UNTREATED)
-            first = next(named, present[0])
+        first = reference_level(present) if first is None else first
         chosen = [level for level in present if level == first or str(level) == str(first)]
         if not chosen:
             raise unknown_name(f"{name} level", first, present)
@@ -114,12 +80,12 @@ class Study:
         return (self.source.column(name)[:, None] == codes).astype(np.float64)
 
     @cached_property
-    def arm(self) -> NDArray[np.intp]:
+    def arm(self) -> Positions:
         """Each row's position in `arms`."""
         return self._indicators(self.treatment, self.arms).argmax(axis=1)
 
     @cached_property
-    def doses(self) -> Floats:
+    def treatments(self) -> Floats:
         """The treatment, or an indicator for each arm but the control."""
         if self.arms:
             return centred(self._indicators(self.treatment, self.arms[1:]))
@@ -127,7 +93,7 @@ class Study:
 
     @cached_property
     def outcome_levels(self) -> tuple[State, ...]:
-        """The levels whose chances are the responses; none if the outcome is an amount."""
+        """The levels whose probabilities are the responses; none if the outcome is a number."""
         levels = self._occurring(self.outcome)
         if len(levels) <= 2:
             return levels[1:]
@@ -141,10 +107,10 @@ class Study:
             return centred(self._indicators(self.outcome, self.outcome_levels))
         return self.numbers(self.outcome)
 
-    def label(self, dose: int, response: int, change: str | None = None) -> str:
+    def label(self, arm: int, response: int, change: str | None = None) -> str:
         """What a contrast compares; `change` replaces the usual words for the treatment."""
         if change is None and self.arms:
-            change = f"{self.treatment} = {self.arms[dose + 1]} against {self.arms[0]}"
+            change = f"{self.treatment} = {self.arms[arm + 1]} against {self.arms[0]}"
         change = change or f"one more unit of {self.treatment}"
         if not self.outcome_levels:
             return change
@@ -156,7 +122,7 @@ class Study:
             if not isinstance(self.source, Table):
                 block = self._root[:, [self.source.index(name)]]
             elif self.levels(name):
-                block = level_terms(self.source.column(name))
+                block = level_contrasts(self.source.column(name))
             else:
                 block = standardised(self.source.column(name)[:, None])
             self._straight[name] = block
@@ -172,39 +138,43 @@ class Study:
         """How many more regressors the rows can bear."""
         if not isinstance(self.source, Table):
             return 0
-        return min(self.rows // ROWS_PER_TERM, MAX_DESIGN_CELLS // self.rows) - used
+        return min(self.rows // ROWS_PER_TERM, MAX_TERMS) - used
 
-    def flexible(self, names: Sequence[str]) -> Floats:
-        """Spline bends of these columns, then their interactions, as far as there is room."""
-        blocks = [self.block(name) for name in names]
-        room = self.room(sum(block.shape[1] for block in blocks))
-        smooth = [name for name in names if not self.levels(name)]
-        bends = [curves(self.block(name)[:, 0]) for name in smooth if len(smooth) <= room]
-        if sum(bend.shape[1] for bend in bends) > room:
-            bends = []
-        room = min(room - sum(bend.shape[1] for bend in bends), MAX_INTERACTIONS)
-        if isinstance(self.source, Table) and len(names) > 2 and not smooth:
-            cells = np.unique(self.source.select(names).values, axis=0, return_inverse=True)[1]
-            if cells.max() < room:
-                return level_terms(cells.ravel())
-        return self.join([*bends, interactions(blocks, len(self.responses), room)])
+    @cached_property
+    def intercept(self) -> Floats:
+        """A column of ones; none for a covariance matrix, whose stand-in rows need none."""
+        return np.ones((len(self.responses), int(isinstance(self.source, Table))))
 
-    def controls(self, names: Sequence[str]) -> Floats:
-        return self.join([self.straight(names), self.flexible(names)])
-
-    def regress(self, focus: Floats, controls: Floats, responses: Floats) -> Regression:
-        needed = focus.shape[1] + controls.shape[1] + 3
+    def regress(self, focus: Floats, controls: Projection | None, responses: Floats) -> Regression:
+        controls = controls or Projection(DesignMatrix.of(self.intercept))
+        needed = focus.shape[1] + controls.rank + 3
         if self.rows < needed:
             raise UnsupportedError(
                 f"Estimating the effect of {self.treatment!r} on {self.outcome!r} needs at least "
                 f"{needed:,} rows, but there are {self.rows:,}. Add cases, or adjust for fewer "
                 "columns."
             )
-        return Regression(focus, controls, responses, self.rows)
+        covariance_of = 0 if isinstance(self.source, Table) else self.rows
+        return Regression(focus, controls, responses, covariance_of)
 
-    def require_variation(self, fit: Regression, names: Sequence[str]) -> None:
-        """Refuse a regression on `doses` in which the covariates fix the treatment."""
-        left = fit.focus[:, : self.doses.shape[1]] / np.linalg.norm(self.doses, axis=0)
+    def coefficients(self, fit: Regression) -> dict[str, Estimate]:
+        """The coefficient of each treatment column for each response, by its label."""
+        return {
+            self.label(arm, response): fit.estimate(unit, response)
+            for arm, unit in enumerate(np.eye(self.treatments.shape[1]))
+            for response in range(self.responses.shape[1])
+        }
+
+    def exposure(self, estimates: Mapping[str, Estimate], covariates: tuple[str, ...]) -> Exposure:
+        """The first of the estimates from an adjustment, as a hidden cause could bias it."""
+        label = next(iter(estimates))
+        arm = next(a for a in range(self.treatments.shape[1]) if self.label(a, 0) == label)
+        columns = self.treatments[:, arm], self.responses[:, 0]
+        return Exposure((self.treatment, self.outcome), columns, covariates, estimates[label])
+
+    def require_variation(self, left: Floats, names: Sequence[str]) -> None:
+        """Refuse covariates that fix the treatment. `left` is what they leave of `treatments`."""
+        left = left / np.linalg.norm(self.treatments, axis=0)
         if np.linalg.eigvalsh(left.T @ left)[0] < 1e-8:
             raise UnsupportedError(
                 f"There is no overlap: in all {counted(self.rows, 'row')}, {listed(names)} can "

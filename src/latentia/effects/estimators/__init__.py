@@ -1,0 +1,1 @@
+"""From an identification strategy and rows to estimates with their influence values."""

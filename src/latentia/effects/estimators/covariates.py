@@ -1,0 +1,171 @@
+"""Covariates as regressors: main effects, splines, interactions and jumps."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from latentia.data.table import Table
+from latentia.effects.estimators.frame import Frame
+from latentia.runtime.arrays import Floats, Rows
+from latentia.runtime.errors import LimitError
+from latentia.runtime.wording import figure, listed
+from latentia.stats import jumps
+from latentia.stats.design_matrix import KEPT_CELLS, DesignMatrix
+from latentia.stats.levels import MAX_DENSE_LEVELS, level_contrasts, sparse_indicators
+from latentia.stats.linalg import joined, standardised
+from latentia.stats.ols import Projection
+from latentia.stats.ridge import LIGHT_PENALTY, UNPENALISED
+from latentia.stats.splines import SmoothTerms, interaction_count, interactions, line
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+MAX_INTERACTIONS = 120
+MAX_JUMPS = 12
+# Each fit solves a system with a row for every level.
+MAX_LEVELS = 5_000
+
+
+class Covariates:
+    """The design matrix of some columns, led by an intercept."""
+
+    def __init__(self, frame: Frame, names: Sequence[str]) -> None:
+        self.frame, self.notes = frame, list[str]()
+        self._many_levels = [n for n in names if len(frame.levels(n)) > MAX_DENSE_LEVELS]
+        self._names = [name for name in names if name not in self._many_levels]
+        self._straight = [frame.block(name) for name in self._names]
+        self._steps: list[tuple[str, float]] = []
+        self._smooth: dict[str, SmoothTerms] = {}
+        self._cells: list[Floats] = []
+        self._interacting = False
+        if isinstance(frame.source, Table):
+            self._choose_flexible_terms(frame.source)
+        self.design = self._design()
+        # A column cannot be its own residual's cause.
+        if self._smooth and not {frame.treatment, frame.outcome} & set(names):
+            self._follow_jumps()
+
+    @cached_property
+    def projection(self) -> Projection:
+        return Projection(self.design)
+
+    @property
+    def straight(self) -> Floats:
+        """The main effects of the columns that have few levels or none."""
+        return self.frame.join(self._straight)
+
+    @property
+    def penalties(self) -> Floats:
+        """For a ridge fit: main effects are as good as free, and the data choose for the rest."""
+        penalties = np.full(self.design.width, LIGHT_PENALTY)
+        main = 1 + sum(block.shape[1] for block in self._straight) + len(self._steps)
+        penalties[0], penalties[main : self.design.dense_width] = UNPENALISED, np.nan
+        return penalties
+
+    def _choose_flexible_terms(self, table: Table) -> None:
+        frame, names = self.frame, self._names
+        room = frame.room(sum(block.shape[1] for block in self._straight))
+        numeric = [name for name in names if not frame.levels(name)]
+        if len(numeric) <= room:
+            smooth = {name: SmoothTerms(frame.block(name)[:, 0]) for name in numeric}
+            if (width := sum(terms.width for terms in smooth.values())) <= room:
+                self._smooth, room = smooth, room - width
+        room = min(room, MAX_INTERACTIONS)
+        if len(names) > 2 and not numeric:
+            cells = np.unique(table.select(names).values, axis=0, return_inverse=True)[1]
+            if cells.max() < min(room, KEPT_CELLS // frame.rows):
+                self._cells = [level_contrasts(cells.ravel())]
+                return
+        self._interacting = 0 < interaction_count(self._straight) <= room
+
+    def _dense(self, rows: Rows) -> Floats:
+        straight = [block[rows] for block in self._straight]
+        blocks: list[Any] = [
+            self.frame.intercept[rows],
+            *straight,
+            *(self.frame.block(name)[rows] > cut for name, cut in self._steps),
+            *(terms.of(rows) for terms in self._smooth.values()),
+            *(cells[rows] for cells in self._cells),
+            *([interactions(straight)] if self._interacting else []),
+        ]
+        return joined(blocks, len(blocks[0]))
+
+    def _design(self) -> DesignMatrix:
+        return DesignMatrix(len(self.frame.responses), self._dense, self._indicators())
+
+    def _indicators(self) -> "csr_array | None":
+        if not (self._many_levels and isinstance(table := self.frame.source, Table)):
+            return None
+        from scipy.sparse import hstack
+
+        indicators = hstack([sparse_indicators(table.column(n)) for n in self._many_levels], "csr")
+        if indicators.shape[1] > MAX_LEVELS:
+            raise LimitError(
+                f"Adjusting for {listed(self._many_levels)} takes {indicators.shape[1]:,} levels, "
+                f"and the limit is {MAX_LEVELS:,}. Merge levels, or leave a column out."
+            )
+        return indicators
+
+    def _follow_jumps(self) -> None:
+        """What a spline misses of a threshold or of coded categories would go on confounding."""
+        frame = self.frame
+        table = frame.source
+        assert isinstance(table, Table)
+        rows = slice(None, None, -(-frame.rows * self.design.dense_width // KEPT_CELLS))
+        targets = standardised(np.hstack([frame.treatments, frame.responses])[rows])
+        arms = frame.treatments.shape[1]
+        for _ in range(min(MAX_JUMPS, frame.room(self.design.dense_width) + 2)):
+            design = self.design if rows.step == 1 else self.design.take(rows)
+            left = (self.projection if rows.step == 1 else Projection(design)).residuals(targets)
+            own, outcome = left[:, :arms], left[:, arms:]
+            outcome -= own @ np.linalg.lstsq(own, outcome)[0]
+            if coded := next(
+                (n for n in self._smooth if self._is_coded(n, rows, left, targets[:, 0])), None
+            ):
+                self._many_levels.append(coded)
+                del self._smooth[coded]
+                self.notes.append(
+                    f"Each value of {coded} acts in its own way, so it counts as a category."
+                )
+            elif not self._add_step(rows, left):
+                break
+            self.design = self._design()
+            self.__dict__.pop("projection", None)
+        for name, cut in self._steps:
+            above = table.column(name)[frame.block(name)[:, 0] > cut].min()
+            if name in self._smooth:
+                self.notes.append(
+                    f"The adjustment allows for a jump where {name} reaches {figure(above)}."
+                )
+
+    def _add_step(self, rows: slice, residuals: Floats) -> bool:
+        found = {}
+        for name, smooth in self._smooth.items():
+            values = self.frame.block(name)[rows, 0]
+            steps = [values > cut for stepped, cut in self._steps if stepped == name]
+            terms = np.column_stack([line(values), smooth.of(rows), *steps])
+            found[name] = jumps.sharpest_jump(values, terms, residuals)
+        best = max(found, key=lambda each: found[each][0], default=None)
+        if best is None or found[best][0] < jumps.CLEAR_JUMP:
+            return False
+        self._steps.append((best, found[best][1]))
+        return True
+
+    def _is_coded(self, name: str, rows: slice, residuals: Floats, treatment: Floats) -> bool:
+        assert isinstance(self.frame.source, Table)
+        values = self.frame.source.column(name)[rows]
+        if (values != np.floor(values)).any():
+            return False
+        if (
+            not 2
+            < len(np.unique(values))
+            <= min(len(values) / jumps.MIN_ROWS_PER_VALUE, MAX_LEVELS / 2)
+        ):
+            return False
+        shares, p_values = jumps.share_between_values(
+            values, np.column_stack([residuals, treatment])
+        )
+        # A number that describes whole groups, such as a school's size, would fix their treatment.
+        return bool(p_values[:-1].min() < jumps.LEVELS_ALPHA and shares[-1] < 0.8)

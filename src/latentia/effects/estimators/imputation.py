@@ -1,0 +1,102 @@
+"""Missing covariate cells: multiple imputation by chained equations."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from latentia.data.table import Table
+from latentia.runtime.arrays import Flags, Floats
+from latentia.runtime.progress import Task
+from latentia.stats.design_matrix import DesignMatrix
+from latentia.stats.levels import MAX_DENSE_LEVELS, level_contrasts, sparse_indicators
+from latentia.stats.linalg import joined, standardised
+from latentia.stats.ranks import scores_if_skewed
+from latentia.stats.ridge import (
+    LIGHT_PENALTY,
+    UNPENALISED,
+    RidgeLogistic,
+    choose_penalties,
+    fit_ridge,
+)
+
+IMPUTATIONS = 10
+BURN_IN_SWEEPS = 3
+
+
+def imputations(table: Table, seed: int) -> Iterator[Table]:
+    """Copies of a table in canonical order, each missing cell drawn given the rest of its row."""
+    from scipy.sparse import hstack
+
+    rng = np.random.default_rng([seed, 2])
+    gaps = {j: np.isnan(table.values[:, j]) for j in np.flatnonzero(table.missing).tolist()}
+    values = np.array(table.values, order="F")
+    for j, gap in gaps.items():
+        values[gap, j] = rng.choice(values[~gap, j], gap.sum())
+    many = [j for j, levels in enumerate(table.levels) if len(levels) > MAX_DENSE_LEVELS]
+    indicators = hstack([sparse_indicators(values[:, j]) for j in many], "csr") if many else None
+    blocks = {
+        j: _block(values[:, j], table.levels[j]) for j in range(len(table.names)) if j not in many
+    }
+    with Task("Filling in missing cells", total=IMPUTATIONS) as task:
+        for number in range(IMPUTATIONS):
+            for _ in range(1 if len(gaps) == 1 else 2 if number else BURN_IN_SWEEPS + 2):
+                for j, gap in gaps.items():
+                    others = [np.ones((table.rows, 1)), *(b for k, b in blocks.items() if k != j)]
+                    design = DesignMatrix.of(joined(others, table.rows), indicators)
+                    draw = _draw_levels if table.levels[j] else _draw_numbers
+                    values[gap, j] = draw(design, values[~gap, j], gap, rng)
+                    blocks[j] = _block(values[:, j], table.levels[j])
+            yield replace(table, values=values.copy())
+            task.advance()
+
+
+def _block(column: Floats, levels: Sequence[object]) -> Floats:
+    if levels:
+        return level_contrasts(column)
+    scores = scores_if_skewed(column)
+    return standardised(np.column_stack([column] if scores is None else [column, scores]))
+
+
+def _penalties(design: DesignMatrix, weight: float) -> Floats:
+    return np.append(UNPENALISED, np.full(design.width - 1, weight))
+
+
+def _draw_numbers(
+    design: DesignMatrix, seen: Floats, gap: Flags, rng: np.random.Generator
+) -> Floats:
+    """On the column's own scale, or on that of its ranks if the others predict those better."""
+    scores, known = scores_if_skewed(seen), design.take(~gap)
+    if scores is not None:
+        both = standardised(np.column_stack([seen, scores]))
+        own, ranked = np.var(
+            both - known.times(fit_ridge(known, both, _penalties(design, UNPENALISED))), axis=0
+        )
+        if ranked <= own:
+            draws = _draw_around_a_line(known, scores, design.take(gap), rng)
+            return np.interp(draws, np.sort(scores), np.sort(seen))
+    return _draw_around_a_line(known, seen, design.take(gap), rng)
+
+
+def _draw_around_a_line(
+    known: DesignMatrix, seen: Floats, unknown: DesignMatrix, rng: np.random.Generator
+) -> Floats:
+    # Fitting to a bootstrap sample carries the doubt about the model into the draws.
+    rows, mean = rng.integers(len(seen), size=len(seen)), seen.mean()
+    penalties = choose_penalties(known, seen - mean, _penalties(known, np.nan))
+    slopes = fit_ridge(known.take(rows), seen[rows] - mean, penalties)
+    return unknown.times(slopes) + rng.choice(seen - known.times(slopes), unknown.rows)
+
+
+def _draw_levels(
+    design: DesignMatrix, seen: Floats, gap: Flags, rng: np.random.Generator
+) -> Floats:
+    # Levels are numbered as they first occur, so that their labels do not sway the draws.
+    codes, first_seen, classes = np.unique(seen, return_index=True, return_inverse=True)
+    order = np.argsort(first_seen)
+    if len(codes) == 1:
+        return np.full(gap.sum(), codes[0])
+    model = RidgeLogistic(design.take(~gap), classes, _penalties(design, LIGHT_PENALTY))
+    fit = model.refit(rng.integers(len(seen), size=len(seen)))
+    steps = model.probabilities(design.take(gap), fit)[:, order].cumsum(axis=1)[:, :-1]
+    return codes[order][(rng.random((gap.sum(), 1)) > steps).sum(axis=1)]

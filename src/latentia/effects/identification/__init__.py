@@ -1,0 +1,1 @@
+"""Whether and how an effect is identified: the verdict."""

@@ -1,0 +1,1 @@
+"""Numerics that several packages share: arrays in, arrays out."""

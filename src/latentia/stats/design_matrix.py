@@ -1,0 +1,94 @@
+"""Regressors that take little memory, however many rows or levels there are."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from latentia.runtime.arrays import Floats, Rows
+from latentia.runtime.executor import stop_if_abandoned
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# Up to this many cells (80 MB) are kept. A larger matrix is built anew, a block at a time.
+KEPT_CELLS = 10_000_000
+_BLOCK_CELLS = 1_000_000
+
+
+class DesignMatrix:
+    """Dense columns, which `build` gives for any rows, followed by sparse `indicators`."""
+
+    def __init__(
+        self, rows: int, build: Callable[[Rows], Floats], indicators: "csr_array | None" = None
+    ) -> None:
+        self.rows, self.indicators = rows, indicators
+        self.dense_width = build(slice(0, 1)).shape[1]
+        self.width = self.dense_width + (0 if indicators is None else indicators.shape[1])
+        self._kept = build(slice(None)) if rows * self.dense_width <= KEPT_CELLS else None
+        self._build = build
+
+    @classmethod
+    def of(cls, matrix: Floats, indicators: "csr_array | None" = None) -> "DesignMatrix":
+        return cls(len(matrix), matrix.__getitem__, indicators)
+
+    def dense(self, rows: Rows) -> Floats:
+        return self._build(rows) if self._kept is None else self._kept[rows]
+
+    def take(self, rows: Rows) -> "DesignMatrix":
+        indicators = None if self.indicators is None else self.indicators[rows]
+        at = np.arange(self.rows)[rows]
+        return DesignMatrix(len(at), lambda some: self.dense(at[some]), indicators)
+
+    def after(self, columns: Floats) -> "DesignMatrix":
+        """These columns, and then its own."""
+        return DesignMatrix(
+            self.rows, lambda rows: np.hstack([columns[rows], self.dense(rows)]), self.indicators
+        )
+
+    def _blocks(self, width: int) -> Iterator[tuple[slice, Floats]]:
+        step = max(_BLOCK_CELLS // max(width, 1), 1)
+        for start in range(0, self.rows, step):
+            stop_if_abandoned()
+            yield slice(start, start + step), self.dense(slice(start, start + step))
+
+    def gram(self, weights: Floats | None = None) -> Floats:
+        """X' diag(weights) X."""
+        gram, dense = np.zeros((self.width, self.width)), slice(self.dense_width)
+        sparse = slice(self.dense_width, None)
+        for rows, block in self._blocks(self.dense_width):
+            weighted = block if weights is None else block * weights[rows, None]
+            gram[dense, dense] += block.T @ weighted
+            if self.indicators is not None:
+                gram[sparse, dense] += self.indicators[rows].T @ weighted
+        if (levels := self.indicators) is not None:
+            scaled = levels if weights is None else levels.multiply(weights[:, None])
+            gram[dense, sparse] = gram[sparse, dense].T
+            gram[sparse, sparse] = (levels.T @ scaled).toarray()
+        return gram
+
+    def times(self, coefficients: Floats) -> Floats:
+        """X @ coefficients."""
+        own = coefficients[: self.dense_width]
+        product = np.concatenate([block @ own for _, block in self._blocks(self.dense_width)])
+        if self.indicators is not None:
+            product += self.indicators @ coefficients[self.dense_width :]
+        return product
+
+    def transposed_times(self, values: Floats) -> Floats:
+        """X' @ values."""
+        dense = sum(block.T @ values[rows] for rows, block in self._blocks(self.dense_width))
+        parts = [dense] if self.indicators is None else [dense, self.indicators.T @ values]
+        return np.concatenate(parts)
+
+    def leverage(self, inverse: Floats) -> Floats:
+        """x' inverse x for each row x."""
+        split, parts = self.dense_width, []
+        for rows, block in self._blocks(self.width):
+            own = (block @ inverse[:split, :split] * block).sum(axis=1)
+            if self.indicators is not None:
+                levels = self.indicators[rows]
+                own += 2 * (levels @ inverse[split:, :split] * block).sum(axis=1)
+                own += levels.multiply(levels @ inverse[split:, split:]).sum(axis=1)
+            parts.append(own)
+        return np.concatenate(parts)

@@ -1,0 +1,34 @@
+"""The levels of a discrete column as regressors."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from latentia.runtime.arrays import Floats
+from latentia.stats.linalg import centred
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+# The indicators of a column with more levels are kept as a sparse matrix.
+MAX_DENSE_LEVELS = 50
+
+
+def orthonormal_contrasts(levels: int) -> Floats:
+    """A row for each level, under which all levels are equally far apart."""
+    return np.linalg.qr(np.ones((levels, 1)), "complete").Q[:, 1:]
+
+
+def level_contrasts(codes: ArrayLike) -> Floats:
+    """Centred orthonormal contrasts of the levels that occur, so that no label is special."""
+    levels, at = np.unique(codes, return_inverse=True)
+    return centred(orthonormal_contrasts(len(levels))[at])
+
+
+def sparse_indicators(codes: ArrayLike) -> "csr_array":
+    """A column for each level that occurs."""
+    from scipy.sparse import csr_array
+
+    at = np.unique(codes, return_inverse=True)[1]
+    return csr_array((np.ones(len(at)), at, np.arange(len(at) + 1)))

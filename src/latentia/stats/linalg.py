@@ -1,0 +1,41 @@
+"""Centring, standardising and whitening."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from latentia.runtime.arrays import Floats
+
+# A direction with less than this share of the largest variance is rounding noise.
+RANK_TOLERANCE = 1e-10
+
+
+def joined(blocks: Sequence[Floats], rows: int) -> Floats:
+    return np.concatenate([np.empty((rows, 0)), *blocks], axis=1)
+
+
+def centred(values: Floats) -> Floats:
+    return values - values.mean(axis=0)
+
+
+def standardised(matrix: Floats) -> Floats:
+    """Columns of mean 0 and variance 1 over their filled cells. A constant one becomes 0."""
+    centred = matrix - np.nanmean(matrix, axis=0, dtype=np.float64)
+    largest = np.fmax(np.nanmax(centred, axis=0), -np.nanmin(centred, axis=0))
+    centred /= np.where(largest > 0, largest, 1.0)
+    spread = np.nanstd(centred, axis=0)
+    centred /= np.where(spread > 0, spread, np.inf)
+    return centred
+
+
+def whitener(gram: Floats) -> Floats:
+    """W with W' gram W = I: it turns columns into orthonormal ones, less the redundant."""
+    values, vectors = np.linalg.eigh(gram)
+    kept = values > RANK_TOLERANCE * values.max(initial=0.0)
+    return vectors[:, kept] / np.sqrt(values[kept])
+
+
+def scaled_whitener(gram: Floats) -> Floats:
+    """As `whitener`, for columns of very different sizes."""
+    scale = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))[:, None]
+    return whitener(gram * scale * scale.T) * scale
