@@ -1,5 +1,6 @@
 import json
 
+import pandas as pd
 import pytest
 
 import latentia as lt
@@ -29,3 +30,31 @@ def test_survey_controls_support_only_the_effect_on_the_treated(reference):
     with pytest.raises(lt.InputError, match="poor overlap"):
         lt.effect(table, "trt", "re78", BEFORE)
     assert lt.effect(table, "trt", "re78", BEFORE[:-2], estimand="att").verdict != "supported"
+
+
+def with_total(frame, label):
+    return pd.concat([frame, frame.sum().to_frame().T.assign(seqn=label)])
+
+
+SAVED = {
+    "a row of sums": lambda frame, path: with_total(frame, None).to_csv(path, index=False),
+    "a labelled total": lambda frame, path: with_total(frame, "Total (n=1629)").to_csv(
+        path, index=False
+    ),
+    "-99 for no answer": lambda frame, path: frame.fillna(-99).to_csv(path, index=False),
+    "words with NA": lambda frame, path: frame.assign(
+        qsmk=frame.qsmk.map({1: "Treated", 0: "Untreated"}).where(frame.wt82_71.notna(), "NA")
+    ).to_csv(path, index=False),
+    "cp1250": lambda frame, path: frame.assign(
+        sex=frame.sex.map({0: "mężczyzna", 1: "kobieta"})
+    ).to_csv(path, index=False, sep=";", decimal=",", encoding="cp1250"),
+    "partitions.parquet": lambda frame, path: frame.to_parquet(path, partition_cols=["sex"]),
+    "an index.parquet": lambda frame, path: frame.set_index(["seqn", "race"]).to_parquet(path),
+}
+
+
+@pytest.mark.parametrize("way", SAVED)
+def test_the_weight_is_the_same_however_the_table_was_saved(reference, tmp_path, way):
+    SAVED[way](pd.read_csv(reference / "tables/nhefs/NHEFS.csv"), tmp_path / way)
+    answer = lt.effect(tmp_path / way, "qsmk", "wt82_71", NHEFS_BEFORE.split())
+    assert answer.rows == 1566 and 3.3 <= answer.estimate <= 3.6

@@ -15,7 +15,6 @@ MAX_COLUMNS = 300
 # The ratio is 1 for labels in random order, and 0.25 for a wave of only nine values.
 MIN_ROUGHNESS = 0.4
 # Jumps must be this share of a column's variance, and this unlikely to be chance in any column.
-# Among the public tables of the tests, amounts reach a share of 0.02.
 MIN_SHARE = 0.03
 LEVEL = 1e-6
 
@@ -31,18 +30,20 @@ def labels_categories(values: Floats, at: int) -> bool:
     if count <= MAX_ORDINAL_LEVELS or np.median(sizes) < MIN_ROWS_PER_CODE:
         return False
     # Labels are handed out in runs: 1 to 40, or 101 to 112 and 201 to 215.
-    if np.mean(np.diff(codes) == 1) < 0.5:
+    if codes[0] < 0 or np.mean(np.diff(codes) == 1) < 0.5:
         return False
     others = (other[filled] for j, other in enumerate(values.T) if j != at)
-    return any(_jumps(level, other, LEVEL / values.shape[1]) for other in others)
+    courses = {_course(level, other, LEVEL / values.shape[1]) for other in others}
+    return "jumps" in courses and "glides" not in courses
 
 
-def _jumps(level: np.ndarray, other: Floats, alpha: float) -> bool:
+def _course(level: np.ndarray, other: Floats, alpha: float) -> str | None:
+    """Whether the mean of `other` clearly "jumps" or "glides" along the levels."""
     from scipy.special import chdtri
 
     seen = ~np.isnan(other)
     if seen.sum() < 100:
-        return False
+        return None
     # Clipping keeps one outlier from passing for a jump.
     level, other = level[seen], np.clip(other[seen], *np.quantile(other[seen], [0.01, 0.99]))
     other = other - other.mean()
@@ -51,17 +52,18 @@ def _jumps(level: np.ndarray, other: Floats, alpha: float) -> bool:
     squares = np.bincount(level, np.square(other - means[level]))
     kept = sizes >= MIN_ROWS_PER_CODE
     if kept.sum() <= MAX_ORDINAL_LEVELS or not (total := other.var()) > 0:
-        return False
+        return None
     means, sizes, squares = means[kept], sizes[kept], squares[kept]
     within = np.maximum(squares / (sizes - 1), squares.sum() / (sizes - 1).sum())
     noise = (within + 1e-9 * total) / sizes
     steps, step_noise = np.square(np.diff(means)), noise[1:] + noise[:-1]
-    # Neighbouring steps share a mean, which leaves them two thirds of their degrees of freedom.
-    freedom = 2 * len(steps) / 3
-    if np.mean(steps / step_noise) * freedom < chdtri(freedom, alpha):
-        return False
     # The largest step is left out, since one threshold does not make a category.
     usual = np.delete(np.arange(len(steps)), np.argmax(steps / step_noise))
     rough = np.average((steps - step_noise)[usual], weights=1 / step_noise[usual]) / 2
     between = np.average(np.square(means) - noise, weights=sizes)
-    return bool(rough > MIN_ROUGHNESS * between and rough > MIN_SHARE * total)
+    if between > 3 * MIN_SHARE * total and rough < MIN_ROUGHNESS / 2 * between:
+        return "glides" if np.square(means) @ (1 / noise) > chdtri(len(steps), alpha) else None
+    # Neighbouring steps share a mean, which leaves them two thirds of their degrees of freedom.
+    freedom = 2 * len(steps) / 3
+    clear = np.mean(steps / step_noise) * freedom > chdtri(freedom, alpha)
+    return "jumps" if clear and rough > max(MIN_ROUGHNESS * between, MIN_SHARE * total) else None

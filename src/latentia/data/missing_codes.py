@@ -80,13 +80,14 @@ def _apart(
         nearby = min(int(np.searchsorted(counts[count:].cumsum(), 2 * cells)), len(measured) - 1)
         heap = cells >= MIN_HEAP and gap > max(abs(rest[nearby] - rest[0]), 2)
         nines = np.isin(np.abs(codes), _NINES).any()
+        far = gap > 5 * span and (nines or cells >= MIN_HEAP)
         only_negative = codes[0] <= -9 and codes[-1] < 0 <= rest[0]
         if abs(codes[-1]) < 10:
             certain = only_negative and gap > 2
         elif codes[0] < 0 or codes[0] > 100:
-            certain = gap > 5 * span or (nines and (gap > span or heap or only_negative))
+            certain = far or (nines and (gap > span or heap or only_negative))
         else:
-            certain = gap > 5 * span or (nines and gap > span and cells >= MIN_HEAP)
+            certain = far or (nines and gap > span and cells >= MIN_HEAP)
         if certain or (heap and (nines or abs(codes[0]) == 9)):
             return MissingCodes(tuple(codes.tolist()), bool(certain))
     return None

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.source import Source
-from latentia.data.spelling import SUMMARY_LABEL, decimal_mark, read_number
+from latentia.data.spelling import SUMMARY_LABEL, decimal_mark, is_value, read_number
 from latentia.runtime.arrays import Flags, Floats
 from latentia.runtime.wording import listed
 
@@ -55,6 +55,8 @@ def _label_columns(cells: Any) -> list[Any]:
     if isinstance(cells, np.ndarray):
         return []
     text = [j for j, dtype in enumerate(cells.dtypes.tolist()[:50]) if dtype.kind == "O"]
+    # Numbers with decimal commas are text too. A label stands in the first column, or among words.
+    text = [j for j in text if j == text[0] or not is_value(str(cells.iat[len(cells) // 2, j]))]
     index = [cells.index] if cells.index.dtype.kind == "O" and cells.index.nlevels == 1 else []
     return [*index, *(cells.iloc[:, j] for j in text[:_LABEL_COLUMNS])]
 
@@ -162,7 +164,8 @@ def _running_sums(numbers: Floats) -> list[int]:
             break
         found.append(row)
         start = row + 1
-    return found
+    # One such row amid the cases is chance: a table with subtotals has several.
+    return found if found[1:] or start > len(lead) - _MOST_STATISTICS else []
 
 
 def _closing_statistics(numbers: Floats) -> int:
@@ -181,7 +184,12 @@ def _is_statistic(row: Floats, cases: Floats, *statistics: Any) -> bool:
     needed = max(1, (np.isfinite(row).sum() + 1) // 2)
     for statistic in statistics:
         agree = _matches(row, cases, statistic)
-        if agree.sum() >= needed and _surprise(row[agree], cases[:, agree]) > 1e5:
+        # A figure that cases have too, such as a mean rounded to 0, shows nothing.
+        if (
+            agree.sum() >= needed
+            and (agree := agree & ~(cases == row).any(axis=0)).any()
+            and _surprise(row[agree], cases[:, agree]) > 1e5
+        ):
             return True
     return False
 

@@ -2,12 +2,14 @@
 
 import os
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache
 from itertools import pairwise
 from math import isqrt
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 from xml.etree import ElementTree
 
@@ -15,6 +17,7 @@ from latentia.display.attributes import label_text, line_style, node_style
 from latentia.display.legend import LOOKS, MUTED, PAPER, printable
 from latentia.display.legend_sheet import add_legend
 from latentia.display.scene import Scene
+from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
 
 # A layout cannot be interrupted, and the layered one slows steeply past this size.
@@ -31,6 +34,18 @@ _SVG = "{http://www.w3.org/2000/svg}"
 _GRAPHVIZ = threading.Lock()
 
 
+@contextmanager
+def _using_graphviz() -> Iterator[None]:
+    """Graphviz passes its own text through temporary files, and calls one cut short invalid."""
+    try:
+        with _GRAPHVIZ:
+            yield
+    except (OSError, graphviz().DotError) as error:
+        raise InputError(
+            f"Cannot draw: Graphviz could not use {gettempdir()}. Make room there."
+        ) from error
+
+
 @dataclass(frozen=True)
 class Layout:
     """A scene with positions, as DOT. Sizes are in points."""
@@ -41,7 +56,7 @@ class Layout:
     height: float
 
     def render(self, format: str, legend: bool = True) -> bytes:
-        with _GRAPHVIZ:
+        with _using_graphviz():
             canvas = graphviz().AGraph().from_string(self.dot)
             if legend:
                 add_legend(canvas, self.scene, self.width)
@@ -69,7 +84,7 @@ class Layout:
 
 def lay_out(scene: Scene) -> Layout:
     """Causes above or left of their effects, whichever fits a page better; if large, by forces."""
-    with _GRAPHVIZ:
+    with _using_graphviz():
         if len(scene.nodes) > LAYERED_NODES or len(scene.lines) > LAYERED_LINES:
             return _placed(scene, "neato", **_FORCED)
         tall = _placed(scene, "dot", rankdir="TB", nodesep="0.3", ranksep="0.45", **_LAYERED)
@@ -92,7 +107,7 @@ def graphviz() -> Any:
 @cache
 def _load_fonts(module: Any) -> None:
     """The wheel's fontconfig complains about newer systems' settings, from C, when first used."""
-    with Path(os.devnull).open("w") as nowhere, suppress(OSError):
+    with Path(os.devnull).open("w") as nowhere, suppress(OSError, module.DotError):
         standard_error = os.dup(2)
         os.dup2(nowhere.fileno(), 2)
         try:

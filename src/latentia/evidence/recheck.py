@@ -18,7 +18,7 @@ from latentia.evidence.sample import Sample
 from latentia.evidence.skew import kurtoses
 from latentia.runtime.arrays import Floats
 from latentia.stats.linalg import scaled_whitener, standardised
-from latentia.stats.ranks import rank_polynomials
+from latentia.stats.ranks import CURVE_TERMS, rank_polynomials
 
 # With nothing given, only heavy tails matter. The statistic's excess kurtosis is about the product
 # of the columns' kurtoses over the rows; below this, a test at 0.01 rejects at most 1.3%.
@@ -27,7 +27,9 @@ MAX_EXCESS_KURTOSIS = 0.25
 SCREENED_ROWS, SCREEN_LEVEL = 600, 1e-6
 ROWS_PER_TERM = 15
 MAX_TERMS = 200
-_CACHED_CELLS = 20_000_000
+# Past this size, evenly spaced rows of the canonical order stand for the table.
+_MOST_CELLS = 10_000_000
+_CURVE_ROWS = 2 + CURVE_TERMS
 
 
 class Rechecked(IndependenceTest):
@@ -88,7 +90,8 @@ class Rechecked(IndependenceTest):
         screened = floor and self._step > 1
         if screened and (p := self._on_rows(x, y, given, self._step)) < SCREEN_LEVEL * floor:
             return p
-        return self._on_rows(x, y, given, 1)
+        cells = self._table.rows * 2 ** (len(given) + 1).bit_length() * _CURVE_ROWS
+        return self._on_rows(x, y, given, -(-cells // _MOST_CELLS))
 
     def _on_rows(self, x: int, y: int, given: tuple[int, ...], step: int) -> float:
         a, b = (self._block(end, step)[: self._terms(end)] for end in (x, y))
@@ -126,7 +129,12 @@ class Rechecked(IndependenceTest):
     def _block(self, node: int, step: int) -> Floats:
         """A node's rows of the design: its indicators, or its values and then curves in them."""
         if (block := self._blocks.get((node, step))) is None:
-            column, levels = self._table.values[::step, node], len(self._table.levels[node])
+            rows = (
+                slice(None, None, step)
+                if step in (1, self._step)
+                else self._sample.row_order[::step]
+            )
+            column, levels = self._table.values[rows, node], len(self._table.levels[node])
             if levels:
                 block = np.where(
                     np.isnan(column), np.nan, column == np.arange(self._terms(node))[:, None]
@@ -134,7 +142,7 @@ class Rechecked(IndependenceTest):
             else:
                 line = standardised(column[:, None])[:, 0]
                 block = np.vstack([line, np.square(line), rank_polynomials(column).T])
-            if sum(each.size for each in list(self._blocks.values())) > _CACHED_CELLS:
+            if sum(each.size for each in list(self._blocks.values())) > _MOST_CELLS:
                 self._blocks = {}
             self._blocks[node, step] = block
         return block

@@ -138,7 +138,7 @@ class Sample:
         return _arranged(self.source, self._coded, self.ranked, self.aside) if self.wide else self
 
     @cached_property
-    def _row_order(self) -> NDArray[np.intp]:
+    def row_order(self) -> NDArray[np.intp]:
         if self.table is None:
             raise InputError("A covariance matrix has no rows to resample. Give the table itself.")
         return canonical_rows(self.table)
@@ -148,7 +148,7 @@ class Sample:
 
         Halves 0 and 1 share no row, nor do 2 and 3, and so on.
         """
-        shuffled = np.random.default_rng([seed, number // 2]).permutation(self._row_order)
+        shuffled = np.random.default_rng([seed, number // 2]).permutation(self.row_order)
         rows = shuffled[number % 2 :: 2]
         assert self.table and self.coded
         table = self.table.take(rows)

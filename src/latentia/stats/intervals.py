@@ -49,6 +49,9 @@ def infer(estimate: Estimate | Ratio) -> Inference:
     # Welch's rule: a variance that rests on few rows is itself in doubt.
     doubt = sum((group.variance / variance) ** 2 / group.freedom for group in groups if variance)
     freedom = min(estimate.freedom, 1 / doubt if doubt else inf)
+    # A proportion has no variance to estimate apart from its mean.
+    if groups and all(group.freedom == inf and not group.least_share for group in groups):
+        freedom = inf
     critical = critical_value(freedom)
     below, above = (
         critical * sqrt(max(variance + sum(g.extra_variance(side, critical) for g in groups), 0))
@@ -81,6 +84,7 @@ class _Group:
         reach = float(squares.sum() / weights.sum())
         low = part.outcome.min()
         binary = bool((np.abs(np.abs(part.outcome - low - span / 2) / span - 0.5) < 1e-9).all())
+        plain = binary and len(np.unique((part.residuals[rows] / span).round(9))) <= 2
         for end, inward in ((low, 1), (part.outcome.max(), -1)):
             if binary or np.mean(np.abs(outcome - end) < 1e-9 * span) > 0.5:
                 # Most rows sit at a bound, and the mean moves as more of them leave it.
@@ -94,7 +98,7 @@ class _Group:
                     sign * slope * reach,
                     reach / weights.sum(),
                     inf,
-                    0.0 if binary and np.allclose(weights / weights[0], 1) else _LEAST_VARIANCE,
+                    0.0 if plain else _LEAST_VARIANCE,
                 )
         return cls(variance, sign * _tilt(part.residuals) * reach, 0.0, _freedom(terms, squares))
 

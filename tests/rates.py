@@ -1,0 +1,27 @@
+"""Seeds and limits for tests that assert a rate.
+
+LATENTIA_SEED_OFFSET moves every seed, to show that no test rests on lucky ones.
+"""
+
+import os
+
+from scipy.stats import binom
+
+OFFSET = int(os.environ.get("LATENTIA_SEED_OFFSET", "0"))
+# The chance that a sound method fails one such assertion.
+FALSE_ALARM = 0.001
+
+
+def seeds(count, start=0):
+    return range(OFFSET + start, OFFSET + start + count)
+
+
+def at_least(rate, hits):
+    """Whether these outcomes fit a true rate of `rate` or more."""
+    hits = [bool(hit) for hit in hits]
+    return bool(hits) and binom.cdf(sum(hits), len(hits), rate) >= FALSE_ALARM
+
+
+def at_most(rate, hits):
+    """Whether these outcomes fit a true rate of `rate` or less."""
+    return at_least(1 - rate, (not hit for hit in hits))
