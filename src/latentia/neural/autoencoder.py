@@ -88,7 +88,7 @@ class Autoencoder(NeuralKernel, Mechanism):
 
         centre, spread = self.scaling
         cells = centre + spread * self.by_chunks(decoded, parents, len(noise), noise)
-        return np.clip(cells, *self.bounds).reshape(len(noise), *self.node.shape)
+        return _clipped(cells, *self.bounds).reshape(len(noise), *self.node.shape)
 
     def abduct(self, values: Values, parents: Columns, rng: Generator) -> Values:
         """A code from the encoder, and the cells' noise that then gives exactly these arrays."""
@@ -129,7 +129,7 @@ class Autoencoder(NeuralKernel, Mechanism):
 
     def _observed(self, values: Values) -> Array:
         cells, (low, high) = flat(values), self.bounds
-        if (np.clip(cells, low, high) != cells).any():
+        if (_clipped(cells, low, high) != cells).any():
             span = " and ".join(
                 f"{word} {bound:g}"
                 for word, bound in (("at least", low), ("at most", high))
@@ -161,6 +161,10 @@ class Autoencoder(NeuralKernel, Mechanism):
             f"{self.heading()} is a variational autoencoder for arrays of shape {self.node.shape}, "
             f"with a code of {self.latent} numbers. {self.history}"
         )
+
+
+def _clipped(cells: Array, low: float | None, high: float | None) -> Array:
+    return np.clip(cells, -np.inf if low is None else low, np.inf if high is None else high)
 
 
 def _bounds(cells: Array) -> tuple[float | None, float | None]:
