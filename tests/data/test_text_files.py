@@ -24,7 +24,7 @@ def german(number):
 
 def padded(frame):
     cells = frame.map(lambda cell: f'"{cell}"' if isinstance(cell, str) else repr(cell))
-    rows = [[f'"{name}"' for name in frame], *cells.replace("nan", "*").to_numpy()]
+    rows = [[f'"{name}"' for name in frame], *cells.replace(["nan", "None"], "*").to_numpy()]
     return "".join("".join(f"{cell:>20}" for cell in row) + " \n" for row in rows)
 
 

@@ -111,7 +111,11 @@ class Programme:
         entries = added(form for form, _, _ in self.rows)
         row = np.repeat(np.arange(len(self.rows)), [len(form.columns) for form, _, _ in self.rows])
         shape = len(self.rows), len(self.lower)
-        matrix = csr_array((entries.weights, (row, entries.columns)), shape=shape)
+        # Before SciPy 1.15, HiGHS takes only 32-bit indices.
+        at = np.asarray(row, np.int32), np.asarray(entries.columns, np.int32)
+        matrix = csr_array((entries.weights, at), shape=shape)
+        # SciPy 1.13.0 leaves repeated entries, for which HiGHS calls the model infeasible.
+        matrix.sum_duplicates()
         matrix.eliminate_zeros()
         return matrix
 

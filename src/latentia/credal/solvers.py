@@ -5,6 +5,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -74,12 +75,16 @@ def minimise_linear(programme: Programme, objective: Linear, deadline: Deadline)
         return Solution(-math.inf)
     _, lower, upper = zip(*programme.rows, strict=True) if programme.rows else ((), (), ())
     # Without integers `milp` solves a plain LP; unlike `linprog`, it takes two-sided rows.
-    found = milp(
+    solve = partial(
+        milp,
         programme.costs(objective),
         constraints=[(programme.matrix(), lower, upper)] if programme.rows else [],
         bounds=(programme.lower, programme.upper),
-        options={"time_limit": deadline.left},
     )
+    found = solve(options={"time_limit": deadline.left})
+    if found.status == _HIGHS_INFEASIBLE:
+        # Before SciPy 1.17, presolving takes very narrow rows for contradictory ones.
+        found = solve(options={"time_limit": deadline.left, "presolve": False})
     if found.status == _HIGHS_OPTIMAL:
         return Solution(found.fun, found.x)
     return Solution(math.inf if found.status == _HIGHS_INFEASIBLE else -math.inf)
