@@ -10,8 +10,8 @@ import numpy as np
 
 import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table, run_studies
+from tests.bounds.scms import Scm
 from tests.credal.fuzzing import mutated
-from tests.credal.scms import Scm
 from tests.credal.truth import chain_text, random_network
 
 # Generous, so that a busy machine does not turn exact bounds into outer ones.

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from latentia.data.intake import as_table
-from latentia.data.moments import moments_of
-from latentia.graph.adjustment import Adjustment
+from latentia.data.api import as_table
+from latentia.data.moments.correlation import moments_of
+from latentia.graph.identification.adjustment import Adjustment
 
 ROWS = 5_000
 MIN_CORRELATION = 0.15

@@ -4,9 +4,9 @@ import numpy as np
 
 from benchmarks.harness import cpu_seconds, print_table, run_studies
 from latentia.data.table import Table
-from latentia.evidence.hsic import gram
-from latentia.evidence.kci import KCI
-from latentia.evidence.rcot import RCoT
+from latentia.evidence.independence.kernel.hsic import gram
+from latentia.evidence.independence.kernel.kci import KCI
+from latentia.evidence.independence.kernel.rcot import RCoT
 
 CURVES = (lambda z: z, lambda z: 2 * np.tanh(z), np.square, lambda z: 1.5 * np.sin(2 * z), np.abs)
 

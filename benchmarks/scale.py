@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 
 import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table, run_studies
-from latentia.evidence.batch import Batch
-from latentia.evidence.choice import choose_test
+from latentia.evidence.independence.batch import Batch
+from latentia.evidence.independence.registry import choose_test
 from latentia.evidence.sample import prepare
 
 WIDTHS = (50, 100, 200, 500, 1000, 2000, 5000)

@@ -9,13 +9,13 @@ from scipy.sparse.csgraph import connected_components
 import latentia as lt
 from benchmarks.harness import print_table, reference_data, run_studies
 from benchmarks.peers import accuracy, mean_accuracy
+from latentia.discovery.build import result_of
 from latentia.discovery.options import Budget, Options
-from latentia.discovery.reporting import result_of
 from latentia.discovery.run import Run
-from latentia.evidence.batch import OneAtATime
-from latentia.evidence.choice import choose_test
+from latentia.evidence.independence.batch import OneAtATime
+from latentia.evidence.independence.registry import choose_test
 from latentia.evidence.sample import prepare
-from latentia.graph.ida import possible_adjustments
+from latentia.graph.identification.ida import possible_adjustments
 from latentia.runtime.executor import Executor
 
 GRAPHS = 50
@@ -187,10 +187,10 @@ def cluster_wrapper():
         alike = np.triu(codes.corr().abs() > 0.99, 1).any(axis=0)
         sample = prepare(data.loc[:, ~alike & (data.nunique() > 1)])
         run = Run(sample, Options("pc", clusters=clusters, colliders="standard"))
-        run.inquiry.use(Costly(choose_test(sample)))
+        run.scheduler.use(Costly(choose_test(sample)))
         list(run.advance(Budget(max_tests=np.inf), Executor()))
         graph = result_of(run, Executor(), "").graph
-        return run.inquiry.tests_run, accuracy(graph, dag.subgraph(graph.nodes).to_cpdag())[0]
+        return run.scheduler.tests_run, accuracy(graph, dag.subgraph(graph.nodes).to_cpdag())[0]
 
     def row(name, cases):
         plain, wrapped = (np.array([measured(*case, on) for case in cases]) for on in (False, True))

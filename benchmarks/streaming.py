@@ -18,8 +18,8 @@ import pyarrow as pa
 from pyarrow import csv, parquet
 
 from benchmarks.harness import cpu_seconds, print_table
-from latentia.data.audit import audit_columns, audit_relations
-from latentia.data.intake import as_table
+from latentia.data.api import as_table
+from latentia.data.audit.columns import audit_columns, audit_relations
 
 COLUMNS = 50
 BLOCK = 100_000

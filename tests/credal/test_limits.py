@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.credal import corners, joint
+from latentia.credal.inference import joint, vertices
 from latentia.runtime.errors import LimitError, MissingExtraError
 from tests.credal.examples import (
     BURGLARY,
@@ -80,8 +80,8 @@ def test_at_the_time_limit_the_bounds_are_outer_and_say_so(time_limit):
 def test_a_witness_found_by_descent_is_never_passed_off_as_a_bound(monkeypatch):
     dag = CredalDag.random(np.random.default_rng(1), 5, loose=12)
     question = "X0 xor X1 | X2 xor X3"
-    monkeypatch.setattr(corners.Corners, "are_few", False)
-    monkeypatch.setattr("latentia.credal.factorised.minimise", lambda *_: (-np.inf, None))
+    monkeypatch.setattr(vertices.Corners, "are_few", False)
+    monkeypatch.setattr("latentia.credal.inference.factorised.minimise", lambda *_: (-np.inf, None))
     bounds, truth = dag.network().bounds(question), dag.corner_bounds(question)
     assert not bounds.exact
     nested = [bounds.lower, truth[0], *bounds.inner, truth[1], bounds.upper]

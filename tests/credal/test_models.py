@@ -8,14 +8,14 @@ import pytest
 
 import latentia as lt
 from latentia.credal import counterfactual_bounds, credal_network
+from latentia.models.kernels.cpt import TableKernel
 from latentia.models.model import Model
-from latentia.models.tables import TableKernel
+from tests.bounds.scms import Scm
 from tests.credal.examples import (
     counts,
     ends,
     fitted,
 )
-from tests.credal.scms import Scm
 
 DIAMOND = "A --> B; A --> C; B --> D; C --> D"
 

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.credal import corners
-from latentia.credal.credal_set import CredalSet, Question
-from latentia.credal.formula import TRUE
-from latentia.credal.joint import JointProgramme
-from latentia.credal.programme import Deadline
-from latentia.credal.syntax import parse_question
+from latentia.credal.inference import vertices
+from latentia.credal.inference.joint import JointProgramme
+from latentia.credal.logic.formula import TRUE
+from latentia.credal.logic.parser import parse_question
+from latentia.credal.semantics.credal_set import CredalQuery, CredalSet
+from latentia.optimize.program import Deadline
 from tests.credal.examples import (
     ends,
 )
@@ -67,7 +67,7 @@ def test_polytrees_with_evidence_match_corner_enumeration():
 
 @pytest.mark.parametrize("method", ["factorised", "joint"])
 def test_the_solver_matches_corner_enumeration(method, monkeypatch):
-    monkeypatch.setattr(corners, "MAX_VALUES", 0)
+    monkeypatch.setattr(vertices, "MAX_VALUES", 0)
     for seed in range(12):
         rng = np.random.default_rng(seed)
         dag = CredalDag.random(rng, 4, loose=6)
@@ -104,7 +104,7 @@ def test_inner_lies_within_exact_within_linear_within_outer(markov):
             continue
         exact, outer = network.bounds(text), network.bounds(text, method="propagation")
         assert_witnessed(network, exact, text)
-        question = Question(*parse_question(text, "query"))
+        question = CredalQuery(*parse_question(text, "query"))
         linear = JointProgramme(network.atoms, network.sentences, question.given)
         relaxed = [linear.least(q, Deadline(60)).bound for q in (question, question.negated())]
         nested = [outer.lower, relaxed[0], exact.lower, *exact.inner, exact.upper]
@@ -119,7 +119,7 @@ def test_leaving_out_atoms_that_hang_below_changes_no_bound():
         lines = [*map(str, random_network(rng, 3, 3).sentences), "a: 0.2 <= P(Leaf | X0) <= 0.3"]
         network = lt.CredalNetwork.parse(lines)
         whole = JointProgramme.of(CredalSet(network.structure, network.sentences, "lcn"), TRUE)
-        least = whole.least(Question(*parse_question("X0", "query")), Deadline(60))
+        least = whole.least(CredalQuery(*parse_question("X0", "query")), Deadline(60))
         assert network.bounds("X0").lower == pytest.approx(max(least.bound, 0), abs=SLACK)
 
 

@@ -6,7 +6,7 @@ from itertools import product
 import numpy as np
 
 from latentia.credal import CredalNetwork
-from latentia.credal.syntax import parse_question
+from latentia.credal.logic.parser import parse_question
 
 
 @dataclass

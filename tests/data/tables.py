@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from latentia.data.intake import as_table
+from latentia.data.api import as_table
 
 
 def base(rows=2000, seed=0):

@@ -3,9 +3,10 @@ import pandas as pd
 import pytest
 
 from latentia import InputError, progress
-from latentia.data import blocks, streaming
+from latentia.data import streaming
+from latentia.data.api import as_data, column_names
 from latentia.data.covariance import Covariance
-from latentia.data.intake import as_data, column_names
+from latentia.data.io import chunks
 from latentia.data.streaming import stream_covariance
 from latentia.data.table import Table
 from tests.data.tables import base
@@ -16,8 +17,8 @@ dask_frames = pytest.importorskip("dask.dataframe")
 
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
-    monkeypatch.setattr(blocks, "BLOCK_BYTES", 20_000)
-    monkeypatch.setattr(blocks, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(chunks, "BLOCK_BYTES", 20_000)
+    monkeypatch.setattr(chunks, "BLOCK_CELLS", 1)
 
 
 @pytest.fixture(params=["csv", "german csv", "csv.gz", "parquet", "dask"])

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.discovery import inquiry
+from latentia.discovery.skeleton import scheduler
 from tests.discovery.base import METHODS, base
 
 
@@ -52,7 +52,7 @@ def test_ctrl_c_returns_the_last_finished_round():
 
 @pytest.mark.parametrize("method", ["icd", "fci", "rfci", "fci+", "pc"])
 def test_dense_dependence_meets_the_default_work_limit(method, monkeypatch):
-    monkeypatch.setattr(inquiry, "DEFAULT_WORK_SECONDS", 0.02)
+    monkeypatch.setattr(scheduler, "DEFAULT_WORK_SECONDS", 0.02)
     steps = []
     with lt.progress(steps.append):
         found = lt.discover(copies_of_one_cause(), method, alpha=0.5)
@@ -62,7 +62,7 @@ def test_dense_dependence_meets_the_default_work_limit(method, monkeypatch):
 
 
 def test_the_default_budget_allows_for_what_wide_tests_cost(monkeypatch):
-    monkeypatch.setattr(inquiry, "DEFAULT_WORK_SECONDS", 0.5)
+    monkeypatch.setattr(scheduler, "DEFAULT_WORK_SECONDS", 0.5)
     numbers = copies_of_one_cause()
     items = np.digitize(numbers, [-2, -1, 0, 1, 2])
     wide, narrow = (lt.discover(data, "pc", "mixed", alpha=0.9) for data in (items, numbers))

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from latentia.discovery import inquiry
+from latentia.discovery.skeleton import scheduler
 
 
 def noisy_table(seed):
@@ -43,7 +43,7 @@ OPTIONS = [
 
 @pytest.mark.parametrize("options", OPTIONS, ids=lambda options: str(list(options.values())))
 def test_arrangement_names_units_and_workers_change_nothing(options, monkeypatch):
-    monkeypatch.setattr(inquiry, "MAX_PIECE", 200)  # So that small tables do reach the threads.
+    monkeypatch.setattr(scheduler, "MAX_PIECE", 200)  # So that small tables do reach the threads.
     for seed in range(100):
         data = noisy_table(seed)
         other, new = rearranged(data, seed)

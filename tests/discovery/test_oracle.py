@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.discovery import clustering
-from latentia.graph.reachability import possible_ancestors
+from latentia.discovery.constraint_based import clustering
+from latentia.graph.paths.reachability import possible_ancestors
 from tests.graph.definitions import (
     NEEDS_POSSIBLE_D_SEP,
     adjacencies,

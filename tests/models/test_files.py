@@ -10,8 +10,8 @@ import pytest
 from pytest import approx
 
 import latentia as lt
-from latentia.models.bif import parse_bif
-from latentia.models.kernel import Kernel
+from latentia.models.io.bif import parse_bif
+from latentia.models.kernels.base import Kernel
 from latentia.models.model import Model
 from tests.models import fuzzing
 from tests.models.truth import random_tables, repeated, table

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 import latentia as lt
-from latentia.models.tables import TableKernel
-from latentia.models.variable import Variable
+from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.variable import Variable
 
 SURVEY = "A --> E; S --> E; E --> O; E --> R; O --> T; R --> T"
 BASE = "A --> C; B --> C; C --> D; D --> E"

@@ -7,10 +7,11 @@ import pytest
 
 import latentia as lt
 from benchmarks import neural_asia as asia
-from latentia.neural import Training, masked
-from latentia.neural.lessons import Lessons
-from latentia.neural.relations import draw_relations
+from latentia.neural import Training
 from latentia.neural.stopping import Stopping
+from latentia.neural.understudy import masked
+from latentia.neural.understudy.losses import Losses
+from latentia.neural.understudy.relations import draw_relations
 
 
 def followed(curve):
@@ -41,7 +42,7 @@ def test_the_traced_gradient_matches_finite_differences_of_the_numpy_loss():
     wiring = masked.Wiring.of([2] * 7, rng.normal(size=(30, 1)), [rng.normal(size=(30, 5))])
     graph = lt.Graph.parse(f"{asia.GRAPH}; age --> lung; lung --> note")
     relations = draw_relations(graph, [*asia.NODES, "age", "note"], 7, rng)
-    batches = Lessons(codes, wiring, "reg", relations, 10.0).batches(np.arange(30)[None], rng)
+    batches = Losses(codes, wiring, "reg", relations, 10.0).batches(np.arange(30)[None], rng)
     batch = jax.tree.map(lambda part: part[0], batches)
     weights = masked.new_network(wiring, np.full(14, 0.5), (8,), rng)
     direction = jax.tree.map(lambda leaf: rng.normal(size=leaf.shape), weights)

@@ -14,7 +14,7 @@ PICTURE = "latentia-demo"
 def demo(as_json: o.Json = False, plot: o.Plot = None, report: o.Report = None) -> None:
     """See the main job on a simulated study with hidden causes."""
     import latentia as lt
-    from latentia.effects.example import demonstrate
+    from latentia.demo import demonstrate
 
     shown = demonstrate()
     show(shown, as_json)

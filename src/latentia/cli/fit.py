@@ -72,7 +72,7 @@ def fit(
     """Fit a causal model: a table, an equation or a network for each node of your graph."""
     import latentia as lt
     from latentia import neural
-    from latentia.neural.kernels import with_networks
+    from latentia.neural.kernels.registry import with_networks
     from latentia.neural.npy import read_array
 
     options = locals()

@@ -46,8 +46,8 @@ def latents(
     report: options.Report = None,
 ) -> None:
     """Find the hidden variables behind the columns, and how they cause each other."""
-    from latentia.data.export import write_csv
-    from latentia.latent.find import find_latents
+    from latentia.data.io.export import write_csv
+    from latentia.latent.api import find_latents
 
     found = find_latents(
         table,

@@ -131,7 +131,7 @@ def knowledge_from(path: Path | None, table: Path, encoding: str | None) -> Any:
     """The knowledge in a file. Its wildcards stand for the table's columns."""
     if path is None:
         return None
-    from latentia.data.intake import column_names
+    from latentia.data.api import column_names
     from latentia.formats.knowledge import read_knowledge
 
     return read_knowledge(path, columns=column_names(with_encoding(table, encoding)))

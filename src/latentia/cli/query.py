@@ -59,7 +59,7 @@ def query(
 ) -> None:
     """Ask a causal model: what is likely, what would an action do, what would have been?"""
     import latentia as lt
-    from latentia.neural.trained import Understudy
+    from latentia.neural.understudy.result import Understudy
 
     options = locals()
     if mechanism and not counterfactual:
@@ -113,10 +113,10 @@ def _with_arrays(texts: dict[str, str], variables: Any) -> dict[str, Any]:
 
 
 def _save(answer: Any, path: Path) -> None:
-    from latentia.data.export import write_csv
-    from latentia.models.answers import Estimate
+    from latentia.data.io.export import write_csv
+    from latentia.models.queries.result import Estimate
     from latentia.neural.npy import write_array
-    from latentia.neural.trained import RowAnswers
+    from latentia.neural.understudy.result import RowAnswers
 
     if isinstance(answer, RowAnswers):
         write_csv(answer.probabilities, path)

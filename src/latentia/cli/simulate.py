@@ -45,7 +45,7 @@ def simulate(
 ) -> None:
     """Draw a table whose true graph is known."""
     import latentia as lt
-    from latentia.data.export import csv_text, write_csv
+    from latentia.data.io.export import csv_text, write_csv
 
     if sum(source is not None for source in (nodes, graph, model)) > 1:
         raise InputError("Give only one of --nodes, --graph and --model.")

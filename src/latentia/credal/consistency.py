@@ -2,19 +2,19 @@
 
 from dataclasses import replace
 
-from latentia.credal.credal_set import CredalSet, Question, Witness
-from latentia.credal.formula import TRUE, Sentence
-from latentia.credal.inference import Inference
-from latentia.credal.programme import Deadline
+from latentia.credal.inference.engine import BoundsEngine
+from latentia.credal.logic.formula import TRUE, Sentence
 from latentia.credal.results import Consistency, Status
-from latentia.credal.structure import reachable
+from latentia.credal.semantics.chain_graph import reachable
+from latentia.credal.semantics.credal_set import CredalQuery, CredalSet, ExtremePoint
+from latentia.optimize.program import Deadline
 from latentia.runtime.progress import Task
 
-_ANY_DISTRIBUTION = Question(~TRUE, TRUE)
+_ANY_DISTRIBUTION = CredalQuery(~TRUE, TRUE)
 _FIRST_SUSPECTS = 16
 
 
-def check_consistency(inference: Inference, condition: str, deadline: Deadline) -> Consistency:
+def check_consistency(inference: BoundsEngine, condition: str, deadline: Deadline) -> Consistency:
     beliefs = inference.beliefs
     status, witness = _decide(inference, deadline.share(0.6))
     clash, minimal = _clash(inference, deadline) if status == "inconsistent" else ((), None)
@@ -29,7 +29,7 @@ def check_consistency(inference: Inference, condition: str, deadline: Deadline) 
     )
 
 
-def _decide(inference: Inference, deadline: Deadline) -> tuple[Status, Witness | None]:
+def _decide(inference: BoundsEngine, deadline: Deadline) -> tuple[Status, ExtremePoint | None]:
     if not inference.beliefs.is_separate:
         # The linear steps are quick, and conclusive where they fail.
         inference.propagation.run(deadline.share(0.5))
@@ -42,7 +42,7 @@ def _decide(inference: Inference, deadline: Deadline) -> tuple[Status, Witness |
     return "consistent" if witness else "unknown", witness
 
 
-def _clash(inference: Inference, deadline: Deadline) -> tuple[tuple[Sentence, ...], bool]:
+def _clash(inference: BoundsEngine, deadline: Deadline) -> tuple[tuple[Sentence, ...], bool]:
     """Sentences that clash with the structure held fixed, and whether each is proven needed.
 
     This is QuickXplain (Junker 2004): halves that are not needed go in one step.
@@ -76,7 +76,7 @@ def _clash(inference: Inference, deadline: Deadline) -> tuple[tuple[Sentence, ..
         return tuple(clash), all(_fits_alone(beliefs, rest, deadline) for rest in rests)
 
 
-def _nearest_first(inference: Inference) -> list[Sentence]:
+def _nearest_first(inference: BoundsEngine) -> list[Sentence]:
     """The sentences, from those around the atoms at which propagation failed, if it did."""
     structure, start = inference.beliefs.structure, inference.propagation.contradiction or ()
     adjacent = {node: structure.boundary[node] | structure.onward[node] for node in structure.nodes}
@@ -88,7 +88,7 @@ def _nearest_first(inference: Inference) -> list[Sentence]:
 
 
 def _decide_subset(beliefs: CredalSet, deadline: Deadline) -> Status:
-    return _decide(Inference(beliefs), deadline)[0] if deadline.left else "unknown"
+    return _decide(BoundsEngine(beliefs), deadline)[0] if deadline.left else "unknown"
 
 
 def _fits_alone(beliefs: CredalSet, sentences: list[Sentence], deadline: Deadline) -> bool:

@@ -6,22 +6,22 @@ from functools import cached_property
 from textwrap import shorten
 from typing import Any
 
-from latentia.credal.comparison import compare_conditions
 from latentia.credal.consistency import check_consistency
-from latentia.credal.credal_set import CredalSet, Question
-from latentia.credal.formula import TRUE, Formula, Sentence, atom
-from latentia.credal.inference import Answer, Inference
-from latentia.credal.markov import CONDITIONS, obstacle
-from latentia.credal.programme import TIME_LIMIT, Deadline
+from latentia.credal.inference.engine import BoundsEngine, QueryBounds
+from latentia.credal.logic.formula import TRUE, Formula, Sentence, atom
+from latentia.credal.logic.parser import parse_sentences
+from latentia.credal.markov_comparison import compare_conditions
 from latentia.credal.questions import Claim, read_evidence, read_question
 from latentia.credal.results import Bounds, Consistency, Independences, Marginals
-from latentia.credal.structure import DependencyGraph, Factor, Structure
-from latentia.credal.syntax import parse_sentences
-from latentia.credal.wording import paragraphs
+from latentia.credal.semantics.chain_graph import DependencyGraph, Factor, Structure
+from latentia.credal.semantics.credal_set import CredalQuery, CredalSet
+from latentia.credal.semantics.markov import CONDITIONS, obstacle
+from latentia.optimize.program import TIME_LIMIT, Deadline
+from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.files import PathLike, write_text
 from latentia.runtime.results import Result, plain
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import counted, listed, paragraphs
 
 MAX_ATOMS = 5_000
 
@@ -124,17 +124,19 @@ class CredalNetwork(Result):
         for answer in answers.values():
             self._require_answer(answer, evidence, deadline)
         bounds = {
-            name: self._result(Question(atom(name), evidence), answers[name], (), witnesses=False)
+            name: self._result(
+                CredalQuery(atom(name), evidence), answers[name], (), witnesses=False
+            )
             for name in self.atoms
         }
         notes = (*self.notes, *self._doubts(answers.values()))
         return Marginals(bounds, _text(evidence), CONDITIONS[self.markov], notes, self.structure)
 
     @cached_property
-    def _inference(self) -> Inference:
-        return Inference(CredalSet(self.structure, self.sentences, self.markov))
+    def _inference(self) -> BoundsEngine:
+        return BoundsEngine(CredalSet(self.structure, self.sentences, self.markov))
 
-    def _require_answer(self, answer: Answer, given: Formula, deadline: Deadline) -> None:
+    def _require_answer(self, answer: QueryBounds, given: Formula, deadline: Deadline) -> None:
         if not answer.empty:
             return
         found = self.consistency(time_limit=max(deadline.left, 1.0))
@@ -148,13 +150,13 @@ class CredalNetwork(Result):
             "so nothing follows from it. Check the evidence and the sentences."
         )
 
-    def _doubts(self, answers: Iterable[Answer]) -> list[str]:
+    def _doubts(self, answers: Iterable[QueryBounds]) -> list[str]:
         if self._inference.beliefs.is_separate or any(answer.inner for answer in answers):
             return []
         return ["No distribution was found. If the network is inconsistent, the bounds are void."]
 
     def _result(
-        self, question: Question, answer: Answer, notes: tuple[str, ...], witnesses: bool
+        self, question: CredalQuery, answer: QueryBounds, notes: tuple[str, ...], witnesses: bool
     ) -> Bounds:
         found = [
             self._inference.beliefs.witness(side.witness) if witnesses and side.witness else None
@@ -209,3 +211,11 @@ class CredalNetwork(Result):
 
 def _text(given: Formula) -> str | None:
     return None if given == TRUE else str(given)
+
+
+def read_credal(
+    path: PathLike, *, markov: str = "lcn", encoding: str | None = None
+) -> CredalNetwork:
+    """The logical credal network in an `.lcn` file, under a Markov condition."""
+    sentences, notes = parse_sentences(read_text(with_encoding(path, encoding)), source=str(path))
+    return CredalNetwork(tuple(sentences), markov, tuple(notes))

@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 
 import numpy as np
 
-from latentia.credal.credal_set import Question
-from latentia.credal.formula import TRUE, Formula, atom, conjunction, quoted
-from latentia.credal.syntax import MAX_LINE_LENGTH, parse_question
+from latentia.credal.logic.formula import TRUE, Formula, atom, conjunction, quoted
+from latentia.credal.logic.parser import MAX_LINE_LENGTH, parse_question
+from latentia.credal.semantics.credal_set import CredalQuery
 from latentia.runtime.errors import InputError, unknown_name
 
 # A formula, or atoms with their truth values, or a converted model's nodes with their states.
@@ -16,9 +16,9 @@ Claim = str | Mapping[str, object]
 _QUOTED_OR_STATE = re.compile(r'"(?:[^"\\]|\\.)*"?|(?<![\w.])([\w.]+)\s*=\s*([\w.+-]+)')
 
 
-def read_question(atoms: Collection[str], query: Claim, given: Claim | None) -> Question:
+def read_question(atoms: Collection[str], query: Claim, given: Claim | None) -> CredalQuery:
     formula, condition = _read(atoms, query, "query")
-    return Question(formula, condition & read_evidence(atoms, given))
+    return CredalQuery(formula, condition & read_evidence(atoms, given))
 
 
 def read_evidence(atoms: Collection[str], given: Claim | None) -> Formula:

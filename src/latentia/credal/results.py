@@ -4,15 +4,14 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from latentia.credal.credal_set import Witness
-from latentia.credal.formula import probability_text
-from latentia.credal.markov import Independence
-from latentia.credal.programme import Interval
-from latentia.credal.structure import Structure
-from latentia.credal.wording import paragraphs, span
+from latentia.credal.logic.formula import probability_text
+from latentia.credal.semantics.chain_graph import Structure
+from latentia.credal.semantics.credal_set import ExtremePoint
+from latentia.credal.semantics.markov import MarkovStatement
+from latentia.optimize.program import Interval
 from latentia.runtime.errors import unknown_name
 from latentia.runtime.results import Result
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import counted, listed, paragraphs, span
 
 Status = Literal["consistent", "inconsistent", "unknown"]
 
@@ -42,8 +41,8 @@ class Bounds(Result):
     method: str
     markov: str
     notes: tuple[str, ...]
-    lower_witness: Witness | None
-    upper_witness: Witness | None
+    lower_witness: ExtremePoint | None
+    upper_witness: ExtremePoint | None
     structure: Structure = field(repr=False)
 
     @property
@@ -110,7 +109,7 @@ class Consistency(Result):
     sentences: tuple[str, ...]
     minimal: bool | None
     markov: str
-    witness: Witness | None
+    witness: ExtremePoint | None
     structure: Structure = field(repr=False)
 
     def __str__(self) -> str:
@@ -140,7 +139,7 @@ class Difference:
 
     stated_by: str
     not_by: str
-    statements: tuple[Independence, ...]
+    statements: tuple[MarkovStatement, ...]
 
 
 @dataclass(frozen=True, repr=False)
@@ -149,7 +148,7 @@ class Independences(Result):
     the network's own, `markov`."""
 
     markov: str
-    statements: Mapping[str, tuple[Independence, ...]]
+    statements: Mapping[str, tuple[MarkovStatement, ...]]
     differences: tuple[Difference, ...]
     notes: tuple[str, ...]
     structure: Structure = field(repr=False)

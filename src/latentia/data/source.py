@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from latentia.data.numbers import IDENTIFIER_NAME
+from latentia.data.literals import IDENTIFIER_NAME
 from latentia.runtime.errors import InputError, check_choice, unknown_name
 from latentia.runtime.names import Names, as_names
 

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.blocks import open_blocks, text_bytes
 from latentia.data.covariance import Covariance
-from latentia.data.files import MAX_TEXT_BYTES, reading
-from latentia.data.inference import Findings, check_finite, exclusion, gather_numbers
-from latentia.data.missing_codes import may_hold_codes, missing_codes
-from latentia.data.numbers import (
+from latentia.data.io.chunks import open_blocks, text_bytes
+from latentia.data.io.files import MAX_TEXT_BYTES, reading
+from latentia.data.schema.infer import Findings, check_finite, exclusion, gather_numbers
+from latentia.data.schema.missing_codes import may_hold_codes, missing_codes
+from latentia.data.schema.numeric_columns import (
     MAX_ORDINAL_LEVELS,
     infer_type,
     plainly_continuous,

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
-from latentia.discovery.colliders import POLICIES
-from latentia.evidence.choice import check_test
+from latentia.discovery.orientation.colliders import POLICIES
+from latentia.evidence.independence.registry import check_test
 from latentia.graph.knowledge import Knowledge
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 

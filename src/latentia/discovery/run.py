@@ -8,16 +8,22 @@ from functools import partial
 
 import numpy as np
 
-from latentia.discovery import clustering, fci, fci_plus, hybrid, icd, rfci, snap
-from latentia.discovery.boss import best_dag
-from latentia.discovery.colliders import Colliders, decide
-from latentia.discovery.constraints import Constraints
-from latentia.discovery.inquiry import Inquiry, OutOfBudget
+from latentia.discovery.constraint_based import clustering, fci, fci_plus, icd, rfci, snap
+from latentia.discovery.hybrid import gfci
 from latentia.discovery.options import Budget, Options
-from latentia.discovery.orientation import Oriented, class_of_dag, orient_dag_class, orient_pag
-from latentia.discovery.search import Search
-from latentia.evidence.batch import IndependenceTest
-from latentia.evidence.choice import choose_test
+from latentia.discovery.orientation.colliders import Colliders, decide
+from latentia.discovery.orientation.orient import (
+    Oriented,
+    class_of_dag,
+    orient_dag_class,
+    orient_pag,
+)
+from latentia.discovery.score_based.boss import best_dag
+from latentia.discovery.skeleton.background import Constraints
+from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
+from latentia.discovery.skeleton.state import SearchState
+from latentia.evidence.independence.batch import IndependenceTest
+from latentia.evidence.independence.registry import choose_test
 from latentia.evidence.sample import Sample
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Executor
@@ -53,35 +59,35 @@ class Run:
             self._check_width()
             self.sample = self.sample.whole()
         test = source if isinstance(source, IndependenceTest) else self._test()
-        self.inquiry = Inquiry(test, options.alpha)
-        self._search: Search | None = None
+        self.scheduler = Scheduler(test, options.alpha)
+        self._search: SearchState | None = None
 
     @property
-    def search(self) -> Search:
+    def search(self) -> SearchState:
         """Built on first use: its square arrays should wait until a wide table is pruned."""
         if self._search is None:
-            self._search = Search(self.inquiry, self._constraints())
+            self._search = SearchState(self.scheduler, self._constraints())
         return self._search
 
     def copy(self) -> "Run":
         twin = copy.copy(self)
         twin._search, twin.not_examined = self.search.copy(), dict(self.not_examined)
-        twin.inquiry = twin._search.inquiry
+        twin.scheduler = twin._search.scheduler
         return twin
 
     def advance(self, budget: Budget, executor: Executor) -> Iterator[int]:
         """Go on until the method ends or the budget does, yielding each finished order."""
-        inquiry = self.inquiry
+        scheduler = self.scheduler
         deadline = None if budget.time_limit is None else time.monotonic() + budget.time_limit
         self.stopped = None
-        with Task("Searching") as inquiry.task:
-            inquiry.executor = executor
+        with Task("Searching") as scheduler.task:
+            scheduler.executor = executor
             try:
                 if self._search is None and self.options.targets:
                     self._prune_marginally()
                 self.search.max_order = budget.max_order
-                share = hybrid.WORK_SHARE if self.options.method == "auto" else 1
-                with inquiry.budget(budget.max_tests, deadline, share):
+                share = gfci.WORK_SHARE if self.options.method == "auto" else 1
+                with scheduler.budget(budget.max_tests, deadline, share):
                     yield from self._stages()
                 self.finished = True
             except OutOfBudget as stop:
@@ -91,7 +97,7 @@ class Run:
                     raise
                 self.stopped = "interrupt"
             finally:
-                inquiry.executor = Executor()
+                scheduler.executor = Executor()
 
     def _stages(self) -> Iterator[int]:
         method, search = self.options.method, self.search
@@ -126,16 +132,16 @@ class Run:
             self._narrow(self.search.pruned)
             self.search.max_order = max_order
         assert self.sample is not None
-        deadline = self.inquiry.deadline
+        deadline = self.scheduler.deadline
         self.parents, converged = best_dag(self.sample, self.search.constraints, deadline=deadline)
-        hybrid.start_from(self.search, self.parents)
+        gfci.start_from(self.search, self.parents)
         if not converged:
             late = deadline is not None and time.monotonic() > deadline
             raise OutOfBudget("time_limit" if late else "interrupt")
         if self.search.constraints.required:
-            hybrid.check_required(self.search)
+            gfci.check_required(self.search)
         if self.options.method == "auto":
-            hybrid.refine(self.search, self.parents, self.sample.moments)
+            gfci.refine(self.search, self.parents, self.sample.moments)
 
     def _thin_by_clusters(self) -> None:
         search = self.search
@@ -149,10 +155,10 @@ class Run:
         clustering.thin_by_clusters(search, split)
 
     def _targets(self) -> list[int]:
-        return sorted(map(self.inquiry.test.names.index, set(self.options.targets)))
+        return sorted(map(self.scheduler.test.names.index, set(self.options.targets)))
 
     def _prune_marginally(self) -> None:
-        reasons = snap.prune_marginally(self.inquiry, self._constraints(), self._targets())
+        reasons = snap.prune_marginally(self.scheduler, self._constraints(), self._targets())
         if self.sample:
             self._narrow(reasons)
         else:
@@ -165,10 +171,10 @@ class Run:
     def _narrow(self, pruned: dict[int, str]) -> None:
         """Start afresh on the columns that are left, which makes every later step smaller."""
         assert self.sample is not None
-        names = self.inquiry.test.names
+        names = self.scheduler.test.names
         self.not_examined |= {names[node]: reason for node, reason in pruned.items()}
         self.sample = self.sample.select([n for i, n in enumerate(names) if i not in pruned])
-        self.inquiry.use(self._test())
+        self.scheduler.use(self._test())
         self._search = None
 
     def _test(self) -> IndependenceTest:
@@ -176,7 +182,9 @@ class Run:
         return choose_test(self.sample, self.options.test, self.options.seed)
 
     def _constraints(self) -> Constraints:
-        return Constraints.of(self.inquiry.test.names, self.options.knowledge, self.options.context)
+        return Constraints.of(
+            self.scheduler.test.names, self.options.knowledge, self.options.context
+        )
 
     def _check_width(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -188,7 +196,7 @@ class Run:
     def order_graph(self) -> Oriented | None:
         if self.parents is None:
             return None
-        return class_of_dag(hybrid.dag_links(self.parents), self.search.constraints)
+        return class_of_dag(gfci.dag_links(self.parents), self.search.constraints)
 
     def orient(self, executor: Executor) -> Oriented:
         """The graph as it stands. If the search is unfinished, no further test is run for it."""
@@ -200,8 +208,8 @@ class Run:
         triples = search.skeleton.count_triples()
         if not self.finished and triples > MAX_TRIPLES_UNFINISHED:
             raise self._nothing_to_show()
-        with Task("Orienting") as self.inquiry.task:
-            self.inquiry.executor = executor
+        with Task("Orienting") as self.scheduler.task:
+            self.scheduler.executor = executor
             try:
                 if not options.allows_hidden:
                     return self._orient_dag_class()
@@ -214,13 +222,13 @@ class Run:
                     tails=not hasty,
                 )
             finally:
-                self.inquiry.executor = Executor()
+                self.scheduler.executor = Executor()
 
     def _colliders(self) -> Colliders:
         settled = self.finished or self.stopped == "max_order"
         policy = self.options.collider_policy if settled else "standard"
         if self.parents is not None:
-            return hybrid.colliders(self.search, self.parents, policy)
+            return gfci.colliders(self.search, self.parents, policy)
         return decide(self.search, policy)
 
     def _orient_dag_class(self) -> Oriented:

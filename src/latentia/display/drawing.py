@@ -47,7 +47,7 @@ def _using_graphviz() -> Iterator[None]:
 
 
 @dataclass(frozen=True)
-class Layout:
+class PlacedScene:
     """A scene with positions, as DOT. Sizes are in points."""
 
     scene: Scene
@@ -82,7 +82,7 @@ class Layout:
         return ElementTree.tostring(root, encoding="unicode")
 
 
-def lay_out(scene: Scene) -> Layout:
+def lay_out(scene: Scene) -> PlacedScene:
     """Causes above or left of their effects, whichever fits a page better; if large, by forces."""
     with _using_graphviz():
         if len(scene.nodes) > LAYERED_NODES or len(scene.lines) > LAYERED_LINES:
@@ -94,7 +94,7 @@ def lay_out(scene: Scene) -> Layout:
         return min(tall, wide, key=_misfit)
 
 
-def _misfit(layout: Layout) -> float:
+def _misfit(layout: PlacedScene) -> float:
     return max(layout.width / 600, layout.height / 900)
 
 
@@ -117,7 +117,7 @@ def _load_fonts(module: Any) -> None:
             os.close(standard_error)
 
 
-def _placed(scene: Scene, program: str, **options: str) -> Layout:
+def _placed(scene: Scene, program: str, **options: str) -> PlacedScene:
     canvas = graphviz().AGraph(directed=True, strict=False, pad="0.2", bgcolor=PAPER, **options)
     canvas.node_attr.update(fontname=_FONT, fontsize="12", height="0.38", width="0.55")
     canvas.edge_attr.update(fontname=_FONT, fontsize="10", fontcolor=MUTED, arrowsize="0.9")
@@ -140,7 +140,7 @@ def _placed(scene: Scene, program: str, **options: str) -> Layout:
             canvas.add_edge(ids[a], ids[b], style="invis")
     canvas.layout(program)
     _, _, width, height = map(float, canvas.graph_attr["bb"].split(","))
-    return Layout(scene, canvas.to_string(), width, height)
+    return PlacedScene(scene, canvas.to_string(), width, height)
 
 
 def _lone_columns(scene: Scene) -> list[list[str]]:

@@ -13,8 +13,8 @@ from latentia.graph.meanings import meanings
 from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
-    from latentia.discovery.result import Discovery, Stability
-    from latentia.discovery.trail import Separator
+    from latentia.discovery.results.discovery import Discovery, Stability
+    from latentia.discovery.results.provenance import Separator
     from latentia.effects.result import EffectTable, Sensitivity
     from latentia.latent.result import HiddenCauses
 
@@ -112,14 +112,14 @@ def pooled(table: "EffectTable", field: str) -> list[str]:
 
 
 def robustness(sensitivity: "Sensitivity") -> list[str]:
-    from latentia.effects import sentences
+    from latentia.effects import summary
 
-    return list(sentences.robustness(sensitivity))
+    return list(summary.robustness(sensitivity))
 
 
 def latent_headline(found: "HiddenCauses") -> tuple[str, str]:
     """The first sentence, and the rest."""
-    from latentia.latent.sentences import headline
+    from latentia.latent.summary import headline
 
     first, _, rest = headline(found).partition(". ")
     return sentence(first), rest

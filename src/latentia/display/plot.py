@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from latentia.display.drawing import MAX_LINES, MAX_NODES, Layout, graphviz, lay_out
+from latentia.display.drawing import MAX_LINES, MAX_NODES, PlacedScene, graphviz, lay_out
 from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Scene
 from latentia.runtime.errors import InputError
@@ -21,7 +21,7 @@ FOCUS_NODES = 20
 class Picture:
     """A drawn graph. It shows itself in a notebook."""
 
-    _layout: Layout
+    _layout: PlacedScene
 
     @property
     def svg(self) -> str:

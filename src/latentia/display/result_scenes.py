@@ -13,8 +13,8 @@ from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
     from latentia.credal.results import Marginals
-    from latentia.credal.structure import DependencyGraph, Structure
-    from latentia.discovery.result import Discovery
+    from latentia.credal.semantics.chain_graph import DependencyGraph, Structure
+    from latentia.discovery.results.discovery import Discovery
     from latentia.effects.result import Effect, EffectTable
     from latentia.evidence.checking import Check, Independence
     from latentia.latent.result import HiddenCauses
@@ -206,7 +206,7 @@ def _structure(structure: "Structure") -> Scene:
 
 
 def _marginals(marginals: "Marginals") -> Scene:
-    from latentia.credal.wording import span
+    from latentia.runtime.wording import span
 
     scene = _structure(marginals.structure)
     spans = {

@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from latentia.data.audit import MIN_ROWS
-from latentia.data.canonical import canonical_rows
+from latentia.data.audit.columns import MIN_ROWS
+from latentia.data.canonical_order import canonical_rows
 from latentia.data.covariance import Covariance
 from latentia.data.reference_level import require_clear_control
 from latentia.data.table import Table
 from latentia.effects.diagnostics.sensitivity import sensitivity
-from latentia.effects.estimators.base import EstimationOptions, UnsupportedError
-from latentia.effects.estimators.choice import fit_by_strategy
-from latentia.effects.estimators.frame import Frame
 from latentia.effects.estimators.imputation import IMPUTATIONS, imputations
+from latentia.effects.estimators.registry import fit_by_strategy
 from latentia.effects.estimators.regression import association
-from latentia.effects.identification.strategy import Strategy
+from latentia.effects.fit import EstimationOptions, UnsupportedError
+from latentia.effects.frame import Frame
 from latentia.effects.result import Contrast, Overlap, Sensitivity
+from latentia.effects.strategy import Strategy
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
 from latentia.stats.intervals import Inference, UnboundedRatio, infer, pooled

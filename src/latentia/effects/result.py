@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from latentia.discovery.result import Discovery
-from latentia.effects import sentences
+from latentia.discovery.results.discovery import Discovery
+from latentia.effects import summary
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.runtime.errors import unknown_name
@@ -125,10 +125,10 @@ class Effect(Result):
     @property
     def headline(self) -> str:
         """The answer in one sentence."""
-        return sentences.headline(self)
+        return summary.headline(self)
 
     def __str__(self) -> str:
-        return sentences.describe(self)
+        return summary.describe(self)
 
 
 @dataclass(frozen=True, repr=False)
@@ -157,4 +157,4 @@ class EffectTable(Result):
         return answers[key]
 
     def __str__(self) -> str:
-        return sentences.tabulate(self)
+        return summary.tabulate(self)

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from latentia.data.intake import column_names
-from latentia.evidence.batch import Batch, IndependenceTest
-from latentia.evidence.choice import check_test, choose_test
-from latentia.evidence.function import FunctionTest, TestFunction
+from latentia.data.api import column_names
+from latentia.evidence.independence.batch import Batch, IndependenceTest
+from latentia.evidence.independence.function import FunctionTest, TestFunction
+from latentia.evidence.independence.registry import check_test, choose_test
 from latentia.evidence.sample import Sample, prepare
 from latentia.graph.graph import Graph
 from latentia.graph.implications import implied_independences

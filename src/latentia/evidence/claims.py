@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from latentia.data.relations import NEEDED
+from latentia.data.audit.collinearity import NEEDED
 from latentia.graph.knowledge import Knowledge
 
 

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.audit import MIN_ROWS, audit_columns
-from latentia.data.canonical import canonical_columns, canonical_rows
+from latentia.data.api import as_data, as_table
+from latentia.data.audit.collinearity import NEEDED, Redundant, redundant_columns
+from latentia.data.audit.columns import MIN_ROWS, audit_columns
+from latentia.data.canonical_order import canonical_columns, canonical_rows
 from latentia.data.covariance import Covariance
-from latentia.data.design import as_continuous, with_normal_scores
-from latentia.data.inference import ColumnProblems
-from latentia.data.intake import as_data, as_table
-from latentia.data.moments import Moments, moments_of
-from latentia.data.relations import NEEDED, Redundant, redundant_columns
+from latentia.data.moments.correlation import Moments, moments_of
+from latentia.data.moments.encoding import as_continuous, with_normal_scores
+from latentia.data.schema.infer import ColumnProblems
 from latentia.data.table import ColumnType, Table
 from latentia.evidence.skew import irregular_columns, prefers_ranks
 from latentia.runtime.errors import InputError

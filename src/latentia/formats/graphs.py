@@ -17,7 +17,7 @@ from latentia.runtime.files import PathLike, has_content, keep_finished_work, wr
 from latentia.runtime.wording import listed
 
 if TYPE_CHECKING:
-    from latentia.discovery.result import Discovery
+    from latentia.discovery.results.discovery import Discovery
 
 READERS: dict[str, Callable[[str, Kind | None], Diagram]] = {
     "text": native.read_text,
@@ -92,7 +92,7 @@ def read_graph_or_discovery(path: PathLike, *, kind: Kind | None = None) -> "Gra
     with located(path):
         saved = native.is_json(text) and native.parse_json(text).get("format") == _DISCOVERY_FORMAT
     if saved:
-        from latentia.discovery.result import Discovery
+        from latentia.discovery.results.discovery import Discovery
 
         return Discovery.load(path)
     return read_graph(path, kind=kind)

@@ -3,7 +3,7 @@
 import csv
 from itertools import compress, dropwhile, zip_longest
 
-from latentia.data.spelling import shield, tidy, with_doubled_quotes
+from latentia.data.literals import shield, tidy, with_doubled_quotes
 from latentia.formats.diagram import Diagram, require_names
 from latentia.formats.matrices import from_matrix, to_matrix
 from latentia.graph.graph import Kind

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from latentia.models import storage
-from latentia.models.bif import parse_bif
-from latentia.models.kernel import Kernel
+from latentia.models.io import native
+from latentia.models.io.bif import parse_bif
+from latentia.models.kernels.base import Kernel
 from latentia.models.model import Model
 from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError
@@ -25,7 +25,7 @@ def read_model(
     """
     text, suffix = read_text(with_encoding(path, encoding)), Path(path).suffix.lower()
     if suffix == ".json" or text.lstrip().startswith("{"):
-        return _from_json(storage.parse_document(text, path), path, kinds)
+        return _from_json(native.parse_document(text, path), path, kinds)
     try:
         return parse_bif(text) if suffix == ".bif" or _BIF_BLOCK.search(text) else Model.parse(text)
     except InputError as error:
@@ -34,9 +34,9 @@ def read_model(
 
 def _from_json(document: dict[str, Any], path: PathLike, kinds: Iterable[type[Kernel]]) -> Any:
     if str(document.get("format")) == "latentia-understudy":
-        from latentia.neural.trained import Understudy
+        from latentia.neural.understudy.result import Understudy
 
         return Understudy.from_dict(document, path)
-    from latentia.neural.kernels import KERNELS
+    from latentia.neural.kernels.registry import KERNELS
 
-    return storage.from_document(document, path, (*KERNELS, *kinds))
+    return native.from_document(document, path, (*KERNELS, *kinds))

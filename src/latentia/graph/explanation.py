@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from latentia.graph.edges import ARROW, GLYPHS, TAIL, Links
-from latentia.graph.reachability import ancestors, connected
+from latentia.graph.paths.reachability import ancestors, connected
 from latentia.graph.text import quoted
 from latentia.runtime.results import Result
 from latentia.runtime.wording import listed

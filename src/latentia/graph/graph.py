@@ -5,12 +5,13 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal, get_args
 
-from latentia.graph import legality, text
+from latentia.graph import text
 from latentia.graph.edges import ARROW, GLYPHS, MARKS, TAIL, Edge, Links, edges_of, spelled
-from latentia.graph.equivalence import class_marks, member_links
 from latentia.graph.explanation import Separation, explain_separation
-from latentia.graph.projection import project
-from latentia.graph.reachability import ancestors, connected, descendants, topological_order
+from latentia.graph.orientation import legality
+from latentia.graph.orientation.equivalence import class_marks, member_links
+from latentia.graph.paths.projection import project
+from latentia.graph.paths.reachability import ancestors, connected, descendants, topological_order
 from latentia.runtime.errors import InputError, check_choice, unknown_name
 from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.results import Result

@@ -5,8 +5,8 @@ from itertools import combinations
 
 from latentia.graph.edges import ARROW
 from latentia.graph.graph import Graph
-from latentia.graph.projection import anterior
-from latentia.graph.reachability import START, reach
+from latentia.graph.paths.projection import anterior
+from latentia.graph.paths.reachability import START, reach
 from latentia.runtime.errors import LimitError
 from latentia.runtime.progress import Task
 

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 
-from latentia.graph.ancestral import directed_cycle
 from latentia.graph.edges import ARROW, TAIL
+from latentia.graph.paths.ancestral import directed_cycle
 from latentia.runtime.errors import InputError, unknown_name
 from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.results import Result

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from latentia.graph.graph import Graph
-from latentia.latent.linear import Pair
+from latentia.latent.sem.fit import Pair
 
 
 @dataclass

@@ -118,6 +118,6 @@ class HiddenCauses(Result):
         return {pair: known[frozenset(pair)] for pair in ends if frozenset(pair) in known}
 
     def __str__(self) -> str:
-        from latentia.latent.sentences import describe
+        from latentia.latent.summary import describe
 
         return describe(self)

@@ -5,19 +5,19 @@ from typing import Any
 
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
-from latentia.evidence.choice import choose_test
-from latentia.evidence.function import TestFunction
-from latentia.evidence.oracle import Oracle
+from latentia.evidence.independence.function import TestFunction
+from latentia.evidence.independence.oracle import Oracle
+from latentia.evidence.independence.registry import choose_test
 from latentia.evidence.sample import prepare
-from latentia.latent import gin
-from latentia.latent.assembly import Assembly
-from latentia.latent.conditions import ExactConditions
+from latentia.latent.build import Assembly
+from latentia.latent.constraints.base import ExactConditions
+from latentia.latent.constraints.sample import SampledConditions
+from latentia.latent.gin import search
 from latentia.latent.indicators import Indicators, check_width, read_indicators
-from latentia.latent.linear import fit_linear
-from latentia.latent.polytree import NoPolytree
-from latentia.latent.polytree_choice import MAX_POLYTREE_COLUMNS, find_polytree
+from latentia.latent.polytree.recover import NoPolytree
+from latentia.latent.polytree.select import MAX_POLYTREE_COLUMNS, find_polytree
 from latentia.latent.result import HiddenCauses
-from latentia.latent.sampled import SampledConditions
+from latentia.latent.sem.fit import fit_linear
 
 Source = Oracle | Table | Covariance
 
@@ -31,16 +31,16 @@ _GAPS = (
 )
 
 
-def run_gin(source: Source, plan: gin.Plan, row_labels: Any) -> HiddenCauses:
+def run_gin(source: Source, plan: search.GinOptions, row_labels: Any) -> HiddenCauses:
     if isinstance(source, Oracle):
         check_width(len(source.names))
         exact = ExactConditions(source, plan.alpha)
-        assembly = Assembly(gin.search(exact, plan, {}), source.names, source.graph.measured, ())
+        assembly = Assembly(search.search(exact, plan, {}), source.names, source.graph.measured, ())
         return replace(assembly.structure(plan.method), trace=tuple(exact.trace))
     indicators = read_indicators(source)
     sample = indicators.sample
     conditions = SampledConditions(indicators, plan.alpha, plan.test, plan.combine)
-    draft = gin.search(conditions, plan, sample.left_out)
+    draft = search.search(conditions, plan, sample.left_out)
     if sample.has_gaps:
         draft.notes.append(_GAPS.format(indicators.rows))
     assembly = Assembly(draft, sample.names, sample.source.names, sample.left_out)

@@ -1,11 +1,10 @@
-"""Causal models: a kernel per node, fitted, queried and simulated."""
+"""Causal models: a kernel per node, fitted and queried."""
 
-from latentia.models.gaussian import Gaussian
-from latentia.models.kernel import Family, Kernel, Mechanism
-from latentia.models.logistic import Logistic
-from latentia.models.random_graphs import random_dag
-from latentia.models.tables import TableKernel, Tables
-from latentia.models.variable import Variable
+from latentia.models.kernels.base import Family, Kernel, Mechanism
+from latentia.models.kernels.cpt import TableKernel, Tables
+from latentia.models.kernels.linear_gaussian import Gaussian
+from latentia.models.kernels.logistic import Logistic
+from latentia.models.kernels.variable import Variable
 
 __all__ = [
     "Family",
@@ -16,5 +15,4 @@ __all__ = [
     "TableKernel",
     "Tables",
     "Variable",
-    "random_dag",
 ]

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernel import Affine, Columns, Kernel
-from latentia.models.question import Kernels
-from latentia.models.systems import policies
-from latentia.models.tables import TableKernel
-from latentia.models.variable import Values, Variable, check_table_size, grid, sizes
+from latentia.models.equations.system import policies
+from latentia.models.inference.problem import Kernels
+from latentia.models.kernels.base import Affine, Columns, Kernel
+from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.variable import Values, Variable, check_table_size, grid, sizes
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
 

@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from latentia.graph.graph import Graph
-from latentia.models import interventions, sampling
+from latentia.models import interventions
+from latentia.models.fit_record import Record
+from latentia.models.inference import likelihood_weighting
+from latentia.models.inference.problem import Evidence, Kernels, Part
 from latentia.models.interventions import Actions, Fixed
-from latentia.models.kernel import Kernel
-from latentia.models.question import Evidence, Kernels, Part
-from latentia.models.record import Record
-from latentia.models.variable import Variable
+from latentia.models.kernels.base import Kernel
+from latentia.models.kernels.variable import Variable
 from latentia.runtime.errors import InputError, check_count
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Names, as_names
@@ -48,7 +49,7 @@ class Model(Result):
     @classmethod
     def parse(cls, equations: str, *, hidden: Names = ()) -> "Model":
         """A structural causal model from equations: `"X = normal(); Y = 2 * X + normal(0, 3)"`."""
-        from latentia.models.systems import system
+        from latentia.models.equations.system import system
 
         return cls(system(equations), hidden=hidden)
 
@@ -74,14 +75,16 @@ class Model(Result):
         `interval=0.95` adds the doubt that a sample of this size leaves. `method` is "exact",
         "sampling" (with `draws` and `seed`), or "auto" for exact wherever it applies.
         """
-        from latentia.models.queries import query
-        from latentia.models.solving import Settings
+        from latentia.models.inference.dispatch import SolverOptions
+        from latentia.models.queries.query import query
 
-        return query(self, targets, given, do, interval, Settings(method, draws, seed).checked())
+        return query(
+            self, targets, given, do, interval, SolverOptions(method, draws, seed).checked()
+        )
 
     def most_probable(self, given: Evidence = None, do: Actions = None) -> Any:
         """The most probable explanation: the likeliest joint values of all other nodes."""
-        from latentia.models.queries import most_probable
+        from latentia.models.queries.query import most_probable
 
         return most_probable(self, given, do)
 
@@ -102,10 +105,10 @@ class Model(Result):
         A table does not fix this, so discrete nodes without an equation need a `mechanism`:
         "monotone" or "gumbel", for all of them or by node. The other options are as in `query`.
         """
-        from latentia.models.counterfactuals import counterfactual
-        from latentia.models.solving import Settings
+        from latentia.models.inference.dispatch import SolverOptions
+        from latentia.models.queries.counterfactuals import counterfactual
 
-        settings = Settings(method, draws, seed).checked()
+        settings = SolverOptions(method, draws, seed).checked()
         return counterfactual(self, targets, given, do, mechanism, interval, settings)
 
     def intervene(self, do: Actions) -> "Model":
@@ -130,16 +133,16 @@ class Model(Result):
         rng = np.random.default_rng(seed)
         if known:
             part = Part(model.order, tuple(n for n in model.order if n not in known), model.order)
-            values = sampling.resample(model.kernels, known, part, rows, rng)
+            values = likelihood_weighting.resample(model.kernels, known, part, rows, rng)
         else:
-            values = sampling.draw(model.kernels, model.order, rows, rng)
-        return sampling.as_frame(list(model.variables.values()), values)
+            values = likelihood_weighting.draw(model.kernels, model.order, rows, rng)
+        return likelihood_weighting.as_frame(list(model.variables.values()), values)
 
     def save(self, path: PathLike) -> None:
         """Write BIF if the name ends in .bif, and otherwise our own JSON, which holds any model."""
-        from latentia.models import bif, storage
+        from latentia.models.io import bif, native
 
-        write = bif.write_bif if Path(path).suffix.lower() == ".bif" else storage.save
+        write = bif.write_bif if Path(path).suffix.lower() == ".bif" else native.save
         write(self, path)
 
     def encode(self, given: Evidence) -> dict[str, Any]:

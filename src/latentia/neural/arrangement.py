@@ -9,9 +9,9 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.canonical import canonical_rows
+from latentia.data.canonical_order import canonical_rows
 from latentia.data.table import Table
-from latentia.models.variable import Values, Variable
+from latentia.models.kernels.variable import Values, Variable
 
 
 def arrangement(

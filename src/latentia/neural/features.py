@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.models.variable import Values, Variable
+from latentia.models.kernels.variable import Values, Variable
 from latentia.neural.layers import Array
 
 # No cell of an array is scaled as if it varied less than this share of the typical cell. A corner

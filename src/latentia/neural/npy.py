@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from latentia.models.variable import Values
+from latentia.models.kernels.variable import Values
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike, remember_data_file, replacing
 

@@ -59,3 +59,12 @@ def rounded_outward(low: float, high: float) -> tuple[float, float]:
         below if below < low else round(below - step, digits),
         above if above > high else round(above + step, digits),
     )
+
+
+def span(lower: float, upper: float) -> str:
+    return f"[{round(lower, 4) + 0.0:.4f}, {round(upper, 4) + 0.0:.4f}]"
+
+
+def paragraphs(*sentences: str) -> str:
+    """Each wrapped on lines of its own; empty ones are skipped."""
+    return "\n".join(wrapped(text) for text in sentences if text)

@@ -19,7 +19,7 @@ class OutcomeSum:
 
 
 @dataclass(frozen=True, eq=False)
-class Estimate:
+class LinearEstimate:
     """`value` errs by about the sum of `influence`, which has an entry for each row.
 
     Any correction for leverage is already applied. `freedom` is what the fit leaves.
@@ -35,5 +35,5 @@ class Estimate:
 class Ratio:
     """A quotient whose denominator may be too unsure for the delta method."""
 
-    numerator: Estimate
-    denominator: Estimate
+    numerator: LinearEstimate
+    denominator: LinearEstimate

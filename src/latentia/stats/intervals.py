@@ -13,7 +13,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from latentia.runtime.arrays import Floats
-from latentia.stats.influence import Estimate, OutcomeSum, Ratio
+from latentia.stats.influence import LinearEstimate, OutcomeSum, Ratio
 
 # Less skew than this moves a limit by under 8% of its margin, even in a group of 40.
 _SLIGHT_SKEW = 0.5
@@ -41,7 +41,7 @@ def critical_value(freedom: float) -> float:
     return float(stdtrit(max(freedom, 1), 0.975))
 
 
-def infer(estimate: Estimate | Ratio) -> Inference:
+def infer(estimate: LinearEstimate | Ratio) -> Inference:
     if isinstance(estimate, Ratio):
         return _fieller(estimate)
     variance = float(estimate.influence @ estimate.influence)

@@ -7,7 +7,7 @@ from scipy.special import chdtrc
 
 from latentia.runtime.arrays import Floats
 from latentia.stats.design_matrix import DesignMatrix
-from latentia.stats.influence import Estimate, OutcomeSum
+from latentia.stats.influence import LinearEstimate, OutcomeSum
 from latentia.stats.linalg import RANK_TOLERANCE, scaled_whitener, whitener
 
 _LARGEST_LEVERAGE = 0.99
@@ -53,15 +53,15 @@ class Regression:
             leverage = controls.leverage + (self._weights * self.focus).sum(axis=1)
             self._residuals /= np.sqrt(1 - np.minimum(leverage, _LARGEST_LEVERAGE))[:, None]
 
-    def estimate(self, combination: Floats, response: int) -> Estimate:
+    def estimate(self, combination: Floats, response: int) -> LinearEstimate:
         """A linear combination of one response's coefficients."""
         value = float(combination @ self.coefficients[:, response])
         weights, residuals = self._weights @ combination, self._residuals[:, response]
         if self._classical:
             influence = np.outer(weights, residuals).ravel() / np.sqrt(self.freedom)
-            return Estimate(value, influence, self.freedom)
+            return LinearEstimate(value, influence, self.freedom)
         part = OutcomeSum(weights, self._responses[:, response], residuals)
-        return Estimate(value, weights * residuals, self.freedom, (part,))
+        return LinearEstimate(value, weights * residuals, self.freedom, (part,))
 
     def _covariance(self, terms: slice, response: int, classical: bool) -> Floats:
         weights, squares = self._weights[:, terms], np.square(self._residuals[:, response])

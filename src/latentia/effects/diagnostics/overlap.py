@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from latentia.effects.estimators.base import UnsupportedError
-from latentia.effects.estimators.frame import Frame
+from latentia.effects.fit import UnsupportedError
+from latentia.effects.frame import Frame
 from latentia.effects.result import Estimand, Overlap
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed

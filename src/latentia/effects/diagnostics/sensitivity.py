@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from latentia.data.table import Table
-from latentia.effects.estimators.base import Exposure
-from latentia.effects.estimators.frame import Frame
+from latentia.effects.fit import Exposure
+from latentia.effects.frame import Frame
 from latentia.effects.result import Sensitivity
 from latentia.runtime.arrays import Floats
 from latentia.stats.design_matrix import DesignMatrix

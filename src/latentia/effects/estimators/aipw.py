@@ -3,14 +3,14 @@
 import numpy as np
 
 from latentia.effects.diagnostics.overlap import Positivity
-from latentia.effects.estimators.base import Fit
 from latentia.effects.estimators.covariates import Covariates
 from latentia.effects.estimators.cross_fitting import cross_fitted
-from latentia.effects.estimators.frame import Frame
 from latentia.effects.estimators.nuisance import Nuisance
-from latentia.effects.identification.strategy import Backdoor
+from latentia.effects.fit import Fit
+from latentia.effects.frame import Frame
+from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Flags, Floats
-from latentia.stats.influence import Estimate, OutcomeSum
+from latentia.stats.influence import LinearEstimate, OutcomeSum
 
 # The correction for a row's leverage stops at tenfold, as one row alone would make it infinite.
 _LARGEST_WEIGHT = 0.9
@@ -40,7 +40,9 @@ def aipw(frame: Frame, strategy: Backdoor) -> Fit:
                 np.mean(p, axis=0) for p in zip(*found, strict=True)
             )
             part = OutcomeSum(weights, outcome, residuals)
-            estimates[frame.label(arm - 1, response)] = Estimate(value, influence, sums=(part,))
+            estimates[frame.label(arm - 1, response)] = LinearEstimate(
+                value, influence, sums=(part,)
+            )
     return Fit(
         "cross-fitted doubly robust weighting (AIPW)",
         estimates,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from latentia.data.table import Table
-from latentia.effects.estimators.frame import Frame
+from latentia.effects.frame import Frame
 from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.errors import LimitError
 from latentia.runtime.wording import figure, listed

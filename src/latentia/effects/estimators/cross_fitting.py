@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from latentia.effects.estimators.frame import Frame
+from latentia.effects.frame import Frame
 from latentia.runtime.arrays import Flags, Floats
 from latentia.runtime.progress import Task
 

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from latentia.effects.estimators.base import Exposure, Fit
 from latentia.effects.estimators.covariates import Covariates
-from latentia.effects.estimators.frame import Frame
-from latentia.effects.identification.strategy import FrontDoor
+from latentia.effects.fit import Exposure, Fit
+from latentia.effects.frame import Frame
+from latentia.effects.strategy import FrontDoor
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
-from latentia.stats.influence import Estimate
+from latentia.stats.influence import LinearEstimate
 from latentia.stats.linalg import centred
 from latentia.stats.ols import Projection
 from latentia.stats.splines import products
@@ -79,10 +79,10 @@ def _terms(frame: Frame, names: tuple[str, ...]) -> Floats:
     return centred(dense) if frame.intercept.size else dense
 
 
-def _product(frame: Frame, early: Estimate, late: Estimate) -> Estimate:
+def _product(frame: Frame, early: LinearEstimate, late: LinearEstimate) -> LinearEstimate:
     """Both have the same value. Each carries the error of one of the two regressions."""
     if frame.intercept.size:
         influence = early.influence + late.influence
     else:
         influence = np.concatenate([early.influence, late.influence])
-    return Estimate(late.value, influence, late.freedom, early.sums + late.sums)
+    return LinearEstimate(late.value, influence, late.freedom, early.sums + late.sums)

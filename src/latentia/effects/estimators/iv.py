@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from latentia.effects.estimators.base import Exposure, Fit, UnsupportedError
 from latentia.effects.estimators.covariates import Covariates
-from latentia.effects.estimators.frame import Frame
-from latentia.effects.identification.strategy import InstrumentalVariable
+from latentia.effects.fit import Exposure, Fit, UnsupportedError
+from latentia.effects.frame import Frame
+from latentia.effects.strategy import InstrumentalVariable
 from latentia.stats.influence import Ratio
 
 # Staiger and Stock's (1997) rule of thumb.

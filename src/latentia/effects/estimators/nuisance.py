@@ -7,7 +7,7 @@ import numpy as np
 
 from latentia.effects.estimators.covariates import Covariates
 from latentia.effects.estimators.cross_fitting import cross_fitted
-from latentia.effects.estimators.frame import Frame
+from latentia.effects.frame import Frame
 from latentia.runtime.arrays import Flags, Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require

@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from latentia.data.audit import MIN_ROWS
+from latentia.data.audit.columns import MIN_ROWS
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
-from latentia.effects.estimators.base import EstimationOptions, Fit
 from latentia.effects.estimators.covariates import Covariates
-from latentia.effects.estimators.frame import Frame
 from latentia.effects.estimators.nuisance import partialled_out
-from latentia.effects.identification.strategy import Backdoor
+from latentia.effects.fit import EstimationOptions, Fit
+from latentia.effects.frame import Frame
+from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import figure
-from latentia.stats.influence import Estimate
+from latentia.stats.influence import LinearEstimate
 from latentia.stats.ols import Projection
 from latentia.stats.ranks import scores_if_skewed
 from latentia.stats.splines import NaturalSpline, SmoothTerms, Whitened, line, products
@@ -27,7 +27,7 @@ CURVE_QUANTILES = (0.1, 0.25, 0.75, 0.9)
 _NUDGE = 1e-5
 
 
-def association(frame: Frame) -> dict[str, Estimate]:
+def association(frame: Frame) -> dict[str, LinearEstimate]:
     """The contrasts with nothing adjusted for."""
     return frame.coefficients(frame.regress(frame.treatments, None, frame.responses))
 
@@ -150,7 +150,7 @@ class _ResponseSurface:
             self.bends = self.fit.rejects_zero(slice(1, width), LINEARITY_LEVEL)
             self.varies = self.fit.rejects_zero(slice(width, None), LINEARITY_LEVEL)
 
-    def mean_slopes(self) -> dict[str, Estimate]:
+    def mean_slopes(self) -> dict[str, LinearEstimate]:
         along = self.terms.slopes(self.doses)
         steps = np.hstack([along, products(along[:, :1], self.modifiers)])
         found = {}
@@ -161,7 +161,7 @@ class _ResponseSurface:
             found[self.frame.label(0, response)] = replace(mean, influence=influence)
         return found
 
-    def curve(self) -> dict[str, Estimate]:
+    def curve(self) -> dict[str, LinearEstimate]:
         frame, points = self.frame, np.quantile(self.doses, [0.5, *CURVE_QUANTILES])
         along = self.terms.at(points)
         changes = np.hstack([along - along[0], np.zeros((len(points), self.modifiers.shape[1]))])

@@ -3,13 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from latentia.effects.finding import Finding, Option
-from latentia.effects.identification.strategy import Backdoor
-from latentia.effects.stated import from_stated_graph
+from latentia.effects.identification.finding import Finding, Option
+from latentia.effects.identification.given_graph import from_stated_graph
+from latentia.effects.strategy import Backdoor
 from latentia.evidence.checking import Independence
-from latentia.graph.adjustment import Adjustment
 from latentia.graph.edges import Edge
 from latentia.graph.graph import Graph
+from latentia.graph.identification.adjustment import Adjustment
 from latentia.graph.text import edge_text
 
 # Each costs three identifications, and the clearest violations come first.

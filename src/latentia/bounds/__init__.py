@@ -1,0 +1,1 @@
+"""Partial identification: bounds on effects and counterfactuals."""

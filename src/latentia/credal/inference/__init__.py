@@ -1,0 +1,1 @@
+"""Bounds on probabilities in a credal network."""

@@ -1,0 +1,1 @@
+"""Propositional formulas, and the syntax of networks."""

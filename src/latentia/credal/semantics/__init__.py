@@ -1,0 +1,1 @@
+"""A network's graph, Markov condition and credal set."""

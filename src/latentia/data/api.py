@@ -1,0 +1,149 @@
+"""The one door through which users' data come in."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from latentia.data.covariance import Covariance
+from latentia.data.io.summary_rows import without_summary_rows
+from latentia.data.schema.infer import build_table
+from latentia.data.source import (
+    Source,
+    Types,
+    choose_columns,
+    declared_types,
+    from_memory,
+    is_dask_frame,
+)
+from latentia.data.table import Table
+from latentia.runtime.decoding import with_encoding
+from latentia.runtime.errors import InputError
+from latentia.runtime.files import PathLike
+from latentia.runtime.names import Names, as_names
+
+
+def read_table(
+    path: PathLike,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Types = None,
+    encoding: str | None = None,
+) -> Table:
+    """A delimited text, Excel, Parquet, Stata or SPSS file as a typed table.
+
+    `columns` chooses columns and `exclude` leaves some out. `types` maps names to "continuous",
+    "ordinal" or "categorical" where the inferred type is not the right one. `encoding` is that of
+    a text file, such as "cp1250", where it is guessed wrongly.
+    """
+    return as_table(with_encoding(path, encoding), columns=columns, exclude=exclude, types=types)
+
+
+def as_table(
+    data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
+) -> Table:
+    """A frame, an Arrow table, a dict of columns, a 2-D array, a path or a Table as a Table."""
+    source = _open(data, columns)
+    if isinstance(source, Covariance):
+        raise InputError(
+            "This needs the rows of a table, but a covariance matrix has none. Pass the table "
+            "from which it was computed."
+        )
+    return _narrow_table(source, columns, exclude, types)
+
+
+def as_data(
+    data: Any, *, columns: Names | None = None, exclude: Names | None = None, types: Types = None
+) -> Table | Covariance:
+    """Like `as_table`, for methods that can work from a covariance matrix alone.
+
+    A Dask frame, or a long file of continuous columns, is streamed into one.
+    """
+    if is_dask_frame(data):
+        from latentia.data.streaming import stream_covariance
+
+        return stream_covariance(data, columns=columns, exclude=exclude, types=types)
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.streaming import stream_if_long
+
+        if covariance := stream_if_long(data, columns, exclude, types):
+            return covariance
+    source = _open(data, columns)
+    if isinstance(source, Covariance):
+        return _narrow_covariance(source, columns, exclude, types)
+    return _narrow_table(source, columns, exclude, types)
+
+
+def column_names(data: Any) -> tuple[str, ...]:
+    """The names of all columns of any source, whatever those columns hold."""
+    if is_dask_frame(data):
+        return tuple(map(str, data.columns))
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.io.chunks import open_blocks
+
+        if blocks := open_blocks(data, text_over=8 * 2**20):
+            return blocks.header.names
+    return _open(data, None).names
+
+
+def opened(data: Any) -> Any:
+    """`data` in a form that the functions here take many times without parsing it again.
+
+    What may be streamed, or read by column, stays as it is.
+    """
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.io.chunks import open_blocks
+        from latentia.data.streaming import LONG_TEXT_BYTES
+
+        if open_blocks(data, text_over=LONG_TEXT_BYTES):
+            return data
+    return data if is_dask_frame(data) else _open(data, None)
+
+
+def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
+    if isinstance(data, Source | Table | Covariance):
+        return data
+    if isinstance(data, str | os.PathLike):
+        from latentia.data.io.files import read_file
+
+        source = read_file(data, as_names(columns))
+        return source if isinstance(source, Covariance) else without_summary_rows(source)
+    return without_summary_rows(from_memory(data))
+
+
+def _narrow_table(
+    source: Source | Table, columns: Names | None, exclude: Names | None, types: Types
+) -> Table:
+    at, excluded = choose_columns(source.names, columns, exclude, source.left_out)
+    declared = declared_types(types, (*source.names, *source.left_out))
+    if excluded:
+        source = replace(source, left_out={**source.left_out, **excluded})
+    if isinstance(source, Source):
+        return build_table(source, at, declared)
+    return _retype(source.select(source.names[i] for i in at), declared)
+
+
+def _retype(table: Table, declared: Mapping[str, str]) -> Table:
+    present = dict(zip(table.names, table.types, strict=True))
+    wanted = {name: declared.get(name, kind) for name, kind in present.items()}
+    if wanted == present:
+        return table
+    from latentia.data.io.export import to_frame
+
+    source = Source(table.names, to_frame(table), table.left_out, table.notes)
+    return build_table(source, list(range(len(table.names))), wanted)
+
+
+def _narrow_covariance(
+    covariance: Covariance, columns: Names | None, exclude: Names | None, types: Types
+) -> Covariance:
+    at, _ = choose_columns(covariance.names, columns, exclude, {})
+    names = tuple(covariance.names[i] for i in at)
+    for name, kind in declared_types(types, covariance.names).items():
+        if kind != "continuous" and name in names:
+            raise InputError(
+                f"Column {name!r} is declared {kind}, but a covariance matrix describes only "
+                "continuous columns. Pass the table from which it was computed."
+            )
+    return covariance if names == covariance.names else covariance.select(names)

@@ -1,0 +1,1 @@
+"""Columns on which a search would mislead."""

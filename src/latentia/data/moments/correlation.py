@@ -1,0 +1,141 @@
+"""The correlation matrix that Gaussian and mixed tests and scores share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import iadd
+
+import numpy as np
+from numpy.typing import NDArray
+
+from latentia.data.covariance import Covariance
+from latentia.data.moments.encoding import encode, packed
+from latentia.data.table import Table
+from latentia.runtime.arrays import Floats
+from latentia.stats.levels import MAX_DENSE_LEVELS, sparse_indicators
+from latentia.stats.linalg import standardised
+
+# Taking the means out afterwards may cost this factor in the accuracy of a sum of squares.
+MAX_CANCELLATION = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Variable v owns the rows and columns `starts[v]:starts[v + 1]` of `correlation`.
+
+    With gaps, the matrix comes from EM, `rows` is a cautious count of the rows behind an entry,
+    and `filled` holds each variable's filled rows as a bit set.
+    """
+
+    correlation: Floats
+    starts: NDArray[np.int32]
+    rows: int
+    filled: NDArray[np.uint64] | None = None
+
+    def select(self, variables: Sequence[int] | NDArray[np.intp]) -> "Moments":
+        chosen = np.asarray(variables, np.intp)
+        widths = np.diff(self.starts)[chosen]
+        starts = np.concatenate([[0], np.cumsum(widths)]).astype(np.int32)
+        columns = np.repeat(self.starts[chosen] - starts[:-1], widths) + np.arange(starts[-1])
+        return Moments(
+            self.correlation.take(columns, axis=0).take(columns, axis=1),
+            starts,
+            self.rows,
+            None if self.filled is None else self.filled[chosen],
+        )
+
+    def associations(self) -> Floats:
+        """For each pair of variables, the sum of their squared canonical correlations.
+
+        It does not depend on units or on how levels are labelled.
+        """
+        squares, firsts = np.square(whitened(self.correlation, self.starts)), self.starts[:-1]
+        if len(squares) == len(firsts):
+            return squares
+        return np.add.reduceat(np.add.reduceat(squares, firsts), firsts, axis=1)
+
+
+def whitened(correlation: Floats, starts: NDArray[np.integer]) -> Floats:
+    """The correlations once each variable's columns are uncorrelated; no copy if each has one."""
+    several = np.flatnonzero(np.diff(starts) > 1)
+    white = correlation.copy() if len(several) else correlation
+    for block in (slice(starts[v], starts[v + 1]) for v in several):
+        values, axes = np.linalg.eigh(correlation[block, block])
+        axes /= np.sqrt(np.where(values > 1e-9, values, np.inf))
+        white[block] = axes.T @ white[block]
+        white[:, block] = white[:, block] @ axes
+    return white
+
+
+def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
+    """The moments of a Covariance, or of a table's design: see `encode`."""
+    if isinstance(source, Covariance):
+        starts = np.arange(len(source.names) + 1, dtype=np.int32)
+        return Moments(source.correlation(), starts, source.rows)
+    if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
+        return _with_sparse_indicators(source, curved)
+    design = encode(source, curved)
+    if not source.missing.any():
+        return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
+    from latentia.data.moments.em import em_covariance
+
+    shares = 1 - source.missing / source.rows
+    return Moments(
+        _to_correlation(em_covariance(design.matrix)),
+        design.starts,
+        int(source.rows * shares.min() * shares.mean()),
+        packed(~np.isnan(source.values.T)),
+    )
+
+
+def _with_sparse_indicators(table: Table, curved: bool) -> Moments:
+    """Memory and time follow the rows, not the rows times the levels."""
+    from scipy import sparse
+
+    blocks = [
+        sparse_indicators(column)[:, 1:]
+        if len(levels) > MAX_DENSE_LEVELS
+        else sparse.csr_array(standardised(encode(table.select([name]), curved).matrix))
+        for name, column, levels in zip(table.names, table.values.T, table.levels, strict=True)
+    ]
+    design = sparse.hstack(blocks, format="csr")
+    sums = design.sum(axis=0)
+    scatter = (design.T @ design).toarray() - np.outer(sums, sums) / table.rows
+    starts = np.cumsum([0, *(block.shape[1] for block in blocks)], dtype=np.int32)
+    return Moments(_to_correlation(scatter), starts, table.rows)
+
+
+def _scatter_around_zero(matrix: Floats) -> Floats | None:
+    """The scatter without a centred copy, where the means are too small to cost accuracy."""
+    if matrix.dtype != np.float64:
+        return None
+    mean = np.ones(len(matrix)) @ matrix / len(matrix)
+    shift = len(matrix) ** 0.5 * mean
+    # The first rows put a floor under each sum of squares.
+    if not (shift**2 < MAX_CANCELLATION * np.square(matrix[:32] - mean).sum(axis=0)).all():
+        return None
+    scatter = matrix.T @ matrix
+    scatter -= np.outer(shift, shift)
+    return scatter
+
+
+def _scatter(matrix: Floats) -> Floats:
+    with np.errstate(over="ignore", invalid="ignore"):
+        if (scatter := _scatter_around_zero(matrix)) is None:
+            # Blocks of rows stay in the cache, and spare a long table a second copy of itself.
+            mean, step = matrix.mean(axis=0), max(1024, 2 * matrix.shape[1])
+            blocks = (matrix[first : first + step] - mean for first in range(0, len(matrix), step))
+            scatter = reduce(iadd, (block.T @ block for block in blocks))
+    if not ((scatter.diagonal() > 1e-200) & (scatter.diagonal() < 1e200)).all():
+        centred = standardised(matrix)
+        scatter = centred.T @ centred
+    return scatter
+
+
+def _to_correlation(covariance: Floats) -> Floats:
+    spread = np.sqrt(covariance.diagonal())
+    scale = 1 / np.where(spread > 0, spread, np.inf)
+    covariance *= scale
+    covariance *= scale[:, None]
+    np.fill_diagonal(covariance, 1.0)
+    return covariance

@@ -1,0 +1,182 @@
+"""From a table to a causal graph."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from latentia.data.api import column_names
+from latentia.discovery.build import result_of
+from latentia.discovery.context_variables import read_with_context
+from latentia.discovery.options import Budget, Options
+from latentia.discovery.results.discovery import Discovery
+from latentia.discovery.run import Run, resolved
+from latentia.discovery.subsampling import stability
+from latentia.evidence.claims import claims_of
+from latentia.evidence.independence.batch import IndependenceTest
+from latentia.evidence.independence.function import FunctionTest, TestFunction
+from latentia.evidence.sample import prepare
+from latentia.graph.knowledge import Knowledge, checked_knowledge
+from latentia.runtime.calls import describe_call
+from latentia.runtime.decoding import with_encoding
+from latentia.runtime.errors import InputError, check_count, unknown_name
+from latentia.runtime.executor import Executor, Workers, open_executor
+from latentia.runtime.names import Names, as_names
+
+
+def discover(
+    data: Any,
+    method: str = "auto",
+    test: str | TestFunction = "auto",
+    alpha: float = 0.01,
+    knowledge: Knowledge | None = None,
+    targets: Names | None = None,
+    selection_bias: bool = False,
+    max_order: int | None = None,
+    resamples: int = 0,
+    workers: Workers = None,
+    seed: int = 0,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Any = None,
+    context: Names | None = None,
+    colliders: str = "auto",
+    clusters: bool = False,
+    prefilter: int = 0,
+    max_tests: float | None = None,
+    time_limit: float | None = None,
+    encoding: str | None = None,
+) -> Discovery:
+    """Learn what the data can say about the causal graph over their columns.
+
+    Args:
+        data: A frame, Arrow table, 2-D array, path, `Covariance` or `Oracle`.
+        method: auto, icd, fci, rfci or fci+, which allow hidden causes and give a PAG; or pc,
+            snap or boss, which assume none and give a CPDAG.
+        test: auto, fisher_z, rank, chi2, g2, mixed, kci, rcot, or a function (x, y, given) -> p.
+            With a function, `data` only supplies the names, and may be a list of them.
+        alpha: A p-value above this is read as independence.
+        targets: Examine only the columns that may cause these.
+        selection_bias: Allow that rows were selected by something that the columns affect.
+        max_order, max_tests, time_limit: Stop at this size of conditioning set, number of tests
+            or seconds. The result is then the last finished round, marked incomplete.
+        resamples: Repeat the search on this many random halves of the rows, for `stability`.
+        workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
+        columns, exclude, types: Choose columns, and declare their types.
+        context: Columns such as site or condition, which may act on any other and have no cause.
+        colliders: auto, majority, max_p, conservative or standard.
+        clusters: Thin edges within clusters of columns first; it can save costly tests.
+        prefilter: With `targets`, prune up to this order before the search proper.
+    """
+    call = describe_call(discover, locals())
+    data = with_encoding(data, encoding)
+    check_count("resamples", resamples)
+    checked_knowledge(knowledge)
+    budget = Budget(max_order, max_tests, time_limit)
+    options = Options(
+        method, test, alpha, knowledge, as_names(targets), selection_bias, seed,
+        as_names(context), colliders, clusters, prefilter,
+    )  # fmt: skip
+    has_rows = not (callable(test) or isinstance(data, IndependenceTest))
+    if resamples and not has_rows:
+        raise InputError("Resampling needs a table's rows and one of the built-in tests.")
+    with _executor(workers, has_rows) as executor:
+        run = _start(data, options, columns, exclude, types, keep_rows=resamples > 0)
+        found = _finish(run, budget, executor, call)
+        if resamples and run.sample and run.stopped != "interrupt":
+            shares = stability(run.sample, run.options, budget, found.graph, resamples, executor)
+            found = replace(found, resamples=resamples, stability=shares)
+    return found
+
+
+def rounds(
+    data: Any,
+    test: str | TestFunction = "auto",
+    alpha: float = 0.01,
+    knowledge: Knowledge | None = None,
+    targets: Names | None = None,
+    selection_bias: bool = False,
+    workers: Workers = None,
+    seed: int = 0,
+    *,
+    columns: Names | None = None,
+    exclude: Names | None = None,
+    types: Any = None,
+    context: Names | None = None,
+    encoding: str | None = None,
+) -> Iterator[Discovery]:
+    """ICD's graph after each round, with its `guarantee`. The last one is `complete`."""
+    arguments = {name: value for name, value in locals().items() if name != "data"}
+    found = discover(data, "icd", max_order=0, **arguments)
+    yield found
+    while not found.complete and found.stopped == "max_order":
+        found = found.resume(max_order=found.order + 1, workers=workers)
+        yield found
+
+
+def _start(
+    data: Any, options: Options, columns: Any, exclude: Any, types: Any, keep_rows: bool
+) -> Run:
+    if isinstance(data, IndependenceTest):
+        if options.test != "auto" or columns or exclude or types:
+            raise InputError("An Oracle is its own test, and takes no test, columns or types.")
+        return Run(data, resolved(options, None))
+    if callable(options.test):
+        names = _chosen_names(data, columns, exclude)
+        return Run(FunctionTest(names, options.test), resolved(options, None))
+    if options.context:
+        data, context = read_with_context(data, options.context, columns, exclude, types)
+        merged = set(options.context) - set(context)
+        if knowledge := options.knowledge:
+            tiers = [[name for name in tier if name not in merged] for tier in knowledge.tiers]
+            knowledge = Knowledge(tiers, knowledge.required, knowledge.forbidden)
+        options = replace(options, context=context, knowledge=knowledge)
+        columns = exclude = types = None
+    asked = (*options.targets, *options.context)
+    claims = partial(claims_of, options.knowledge or Knowledge(), asked)
+    sample = prepare(
+        data,
+        columns=columns,
+        exclude=exclude,
+        types=types,
+        test=options.test,
+        keep_rows=keep_rows,
+        claims=claims,
+    )
+    return Run(sample, resolved(options, sample))
+
+
+def _chosen_names(data: Any, columns: Any, exclude: Any) -> tuple[str, ...]:
+    only_names = isinstance(data, list | tuple) and all(isinstance(n, str | int) for n in data)
+    names = as_names(data if only_names else column_names(data))
+    for name in (*as_names(columns), *as_names(exclude)):
+        if name not in names:
+            raise unknown_name("column", name, names)
+    if len(set(names)) < len(names):
+        raise InputError(f"Two columns are called {max(names, key=names.count)!r}. Rename one.")
+    return tuple(sorted(set(as_names(columns) or names) - set(as_names(exclude))))
+
+
+def _executor(workers: Workers, built_in_test: bool) -> AbstractContextManager[Executor]:
+    """A user's function may not be safe on threads, so it gets them only on request."""
+    return open_executor(1 if workers is None and not built_in_test else workers)
+
+
+def _finish(run: Run, budget: Budget, executor: Executor, call: str) -> Discovery:
+    for _ in run.advance(budget, executor):
+        pass
+    found = result_of(run, executor, call)
+    if run.finished or run.options.method != "icd":
+        return found
+    return replace(found, _resume=partial(_resumed, run, call))
+
+
+def _resumed(
+    run: Run, call: str, max_order: Any, max_tests: Any, time_limit: Any, workers: Workers
+) -> Discovery:
+    limits = {"max_order": max_order, "max_tests": max_tests, "time_limit": time_limit}
+    stated = ", ".join(f"{name}={value}" for name, value in limits.items() if value is not None)
+    with _executor(workers, run.sample is not None) as executor:
+        return _finish(run.copy(), Budget(**limits), executor, f"{call}.resume({stated})")

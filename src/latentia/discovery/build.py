@@ -1,0 +1,150 @@
+"""From a run in integers to a result in names, with what it assumes and what it overruled."""
+
+from collections.abc import Iterator
+
+from latentia.discovery.orientation.orient import Oriented
+from latentia.discovery.results.discovery import Discovery, Dispute
+from latentia.discovery.results.provenance import LiveProvenance
+from latentia.discovery.run import Run
+from latentia.graph.edges import edges_of
+from latentia.graph.graph import Graph
+from latentia.graph.knowledge import Knowledge
+from latentia.runtime.executor import Executor
+from latentia.runtime.wording import counted, listed
+
+_STOPPED_BY = {
+    "max_order": "The search stopped at max_order",
+    "max_tests": "The search reached its limit on tests (raise max_tests to go on)",
+    "time_limit": "The search reached its time limit",
+    "interrupt": "The search was interrupted",
+    None: "The search has further rounds to run",
+}
+_LINEAR = "Relations are linear, or close to it."
+_SHAPES = {
+    "fisher_z": _LINEAR,
+    "rank": "Relations are linear once each column is put on a normal scale.",
+    "mixed": "Causes act additively, and linearly where they are continuous.",
+}
+
+
+def result_of(run: Run, executor: Executor, call: str) -> Discovery:
+    oriented = run.orient(executor)
+    search, options, sample = run.search, run.options, run.sample
+    names, test = search.names, run.scheduler.test
+    graph = _named(run, oriented)
+    order_graph = run.order_graph() if options.method == "auto" else None
+    pruned = run.not_examined | {names[node]: why for node, why in search.pruned.items()}
+    untested = ((a, b) for a, b in search.untested if b in oriented.marks.adjacent[a])
+    disputes = (
+        Dispute(min(named := tuple(names[node] for node in nodes), named[::-1]), reason)
+        for nodes, reason in oriented.disputed.items()
+    )
+    return Discovery(
+        graph=graph,
+        method=options.method,
+        test=test.name if options.method != "boss" or run.scheduler.tests_run else None,
+        alpha=options.alpha,
+        rows=sample.rows if sample else None,
+        tests_run=run.scheduler.tests_run,
+        order=search.skeleton.order,
+        complete=run.finished,
+        stopped=run.stopped,
+        guarantee=_guarantee(run),
+        targets=options.targets,
+        knowledge=options.knowledge,
+        order_graph=_named(run, order_graph) if order_graph else None,
+        disputed=tuple(sorted(disputes, key=lambda dispute: dispute.nodes)),
+        overruled=tuple(sorted(_overruled(run, graph))),
+        untested=tuple(
+            sorted((min(names[a], names[b]), max(names[a], names[b])) for a, b in untested)
+        ),
+        not_examined={name: pruned[name] for name in run.columns if name in pruned},
+        types=sample.types if sample else {},
+        left_out=dict(sample.left_out) if sample else {},
+        assumptions=tuple(_assumptions(run)),
+        notes=(*(sample.notes if sample else ()), *test.notes, *_notes(run, graph)),
+        call=call,
+        _provenance=LiveProvenance(search, oriented.marks, graph),
+    )
+
+
+def _named(run: Run, oriented: Oriented) -> Graph:
+    names = run.search.names
+    kept = {name for name, active in zip(names, run.search.active.tolist(), strict=True) if active}
+    return Graph(
+        edges_of(names, oriented.marks.links()),
+        nodes=[name for name in run.columns if name in kept],
+        kind=oriented.kind,
+        partial=oriented.partial,
+    )
+
+
+def _guarantee(run: Run) -> str:
+    order, method = run.search.skeleton.order, run.options.method
+    if run.finished:
+        if method == "rfci":
+            return "If the tests are right, so is every mark, but extra edges may remain."
+        return "If the data show the independences that hold, so does the graph, and no others."
+    stop = _STOPPED_BY[run.stopped]
+    if order < 0:
+        return f"{stop} before its first round, so the graph claims nothing."
+    if method != "icd":
+        return f"{stop}. Extra edges may remain, and marks may change."
+    return (
+        f"{stop}. If the tests are right, two columns lack an edge exactly when at most "
+        f"{counted(order, 'other')} can separate them, and every arrowhead and tail is true. "
+        "Extra edges may remain, and circles may yet be settled."
+    )
+
+
+def _overruled(run: Run, graph: Graph) -> Iterator[str]:
+    search, names = run.search, run.search.names
+    yield from _unmarked_prohibitions(run.options.knowledge, graph)
+    for (a, b), given in search.contradicted.items():
+        cause, effect = (a, b) if (a, b) in search.constraints.required else (b, a)
+        yield (
+            f"{names[cause]} --> {names[effect]} is required and was kept, but the two look "
+            f"independent given {listed(sorted(names[z] for z in given))}."
+        )
+    for pair in search.impossible:
+        both = listed(sorted(names[node] for node in pair))
+        yield f"{both} may have no edge and got none, but nothing separates them in the data."
+
+
+def _unmarked_prohibitions(knowledge: Knowledge | None, graph: Graph) -> Iterator[str]:
+    nodes = set(graph.nodes)
+    for a, b in knowledge.forbidden if knowledge else ():
+        if {a, b} <= nodes and (graph.edge(a, b) or "<")[0] != "<":
+            yield (
+                f"{a} is no direct cause of {b}, yet their edge has no arrowhead at {a}: it may "
+                f"still cause {b} through other columns."
+            )
+
+
+def _assumptions(run: Run) -> Iterator[str]:
+    options = run.options
+    if not options.allows_hidden:
+        yield "Every common cause of two columns is itself a column."
+    if not options.selection_bias:
+        yield "Rows were not selected by anything that the columns affect."
+    yield "There are no feedback loops, and effects do not cancel exactly or hide in the noise."
+    if shape := _SHAPES.get(run.scheduler.test.name):
+        yield shape
+    if options.context:
+        yield f"Nothing in the table causes, or shares a cause with, {listed(options.context)}."
+
+
+def _notes(run: Run, graph: Graph) -> Iterator[str]:
+    deepest = run.scheduler.test.max_order
+    if run.sample and deepest is not None and run.sample.rows < len(graph.nodes) + 2:
+        yield (
+            f"With only {counted(run.sample.rows, 'row')}, a test can be given at most "
+            f"{counted(deepest, 'column')}, and only very strong links can show."
+        )
+    if run.search.out_of_rows:
+        yield (
+            f"There are too few rows for tests with more than "
+            f"{counted(run.search.skeleton.order, 'column')} given, so extra edges may remain."
+        )
+    if run.options.targets and graph.kind == "pag":
+        yield "Columns that were not examined could settle some of the circles."

@@ -1,0 +1,1 @@
+"""The FCI family, ICD and SNAP."""

@@ -1,0 +1,1 @@
+"""The default search: a score proposes, and tests refine."""

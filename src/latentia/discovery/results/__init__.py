@@ -1,0 +1,1 @@
+"""A learned graph with its evidence."""

@@ -1,0 +1,129 @@
+"""A search's result in words for someone who has never seen a PAG."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from latentia.graph.edges import MARK_NAMES, MARKS, Edge
+from latentia.graph.meanings import meanings
+from latentia.graph.text import edge_text
+from latentia.runtime.wording import bulleted, counted, listed, wrapped
+
+if TYPE_CHECKING:
+    from latentia.discovery.results.discovery import Discovery
+
+MAX_LISTED = 40
+
+_METHOD_NAMES = {
+    "auto": "an order search refined by tests",
+    "boss": "the order search",
+    "snap": "SNAP",
+}
+
+
+def summary(found: "Discovery") -> str:
+    sections = [_opening(found), *_edges(found), *_caveats(found)]
+    return "\n\n".join(section for section in sections if section)
+
+
+def _opening(found: "Discovery") -> str:
+    graph = found.graph
+    source = f" in {counted(found.rows, 'row')}" if found.rows else ""
+    around = f" that may bear on {listed(found.targets)}" if found.targets else ""
+    method = _METHOD_NAMES.get(found.method, found.method.upper())
+    if found.tests_run:
+        method += f" ({counted(found.tests_run, f'{found.test} test')} at alpha {found.alpha:g})"
+    opening = (
+        f"Found {counted(len(graph.edges), 'link')} among {counted(len(graph.nodes), 'column')}"
+        f"{around}{source}, by {method}."
+    )
+    return wrapped(opening if found.complete else f"{opening} INCOMPLETE. {found.guarantee}")
+
+
+def _edges(found: "Discovery") -> Iterator[str]:
+    shares = {(s.a, s.b): s for s in found.stability}
+
+    required = set(found.knowledge.required if found.knowledge else ())
+
+    def line(edge: Edge) -> str:
+        if edge[::2] in required:
+            return f"{edge_text(edge)}   (required)"
+        if (stability := shares.get((edge[0], edge[2]))) is None:
+            return edge_text(edge)
+        same = stability.shares.get(edge[1], 0.0)
+        return f"{edge_text(edge)}   (linked in {stability.present:.0%}, so marked in {same:.0%})"
+
+    for glyph, meaning in meanings(found.graph.kind).items():
+        if edges := [edge for edge in found.graph.edges if edge[1] == glyph]:
+            title = f"A {glyph} B: {meaning.format(a='A', b='B')}."
+            yield "\n".join([wrapped(title), *(f"  {text}" for text in _cut(map(line, edges)))])
+    if lone := [node for node in found.graph.nodes if not found.graph.neighbours(node)]:
+        yield wrapped(f"No link was found for {listed(lone)}.")
+    if found.resamples:
+        absent = [s for s in found.stability if s.present >= 0.5 and not found.graph.edge(s.a, s.b)]
+        often = listed(f"{s.a} and {s.b} ({s.present:.0%})" for s in absent)
+        yield wrapped(
+            f"Shares are of {counted(found.resamples, 'random half', 'random halves')} of the "
+            "rows. Stable does not mean true: a search can make the same mistake every time."
+            + (f" Often linked there, but not in the whole table: {often}." if absent else "")
+        )
+
+
+def _caveats(found: "Discovery") -> Iterator[str]:
+    if found.disputed:
+        disputes = (f"{' - '.join(d.nodes)}: {d.reason}." for d in found.disputed)
+        yield bulleted("Marks not to rely on:", _cut(disputes, 8))
+    yield bulleted("Where knowledge and data disagree:", _cut(found.overruled, 8))
+    if found.untested:
+        pairs = listed((f"{a} - {b}" for a, b in found.untested), most=8)
+        yield wrapped(f"Kept because a test could not be computed: {pairs}.")
+    for title, reasons in (("Not examined:", found.not_examined), ("Left out:", found.left_out)):
+        yield bulleted(title, _cut((f"{name}: {why}" for name, why in reasons.items()), 8))
+    kinds = sorted(set(found.types.values()))
+    typed = (f"{listed(n for n, t in found.types.items() if t == k)} as {k}" for k in kinds)
+    reading = f"Read all columns as {kinds[0]}." if len(kinds) == 1 else f"Read {'; '.join(typed)}."
+    yield bulleted("Notes:", [*([reading] if kinds else []), *found.notes])
+    yield bulleted("This assumes:", found.assumptions)
+
+
+def _cut(lines: Iterable[str], most: int = MAX_LISTED) -> list[str]:
+    every = list(lines)
+    rest = [f"... and {len(every) - most:,} more (see to_dict() or --json)"]
+    return every if len(every) <= most + 1 else every[:most] + rest
+
+
+def explanation(found: "Discovery", a: str, b: str) -> str:
+    for name in (a, b):
+        if name in found.not_examined:
+            return wrapped(f"{name} was not examined: {found.not_examined[name]}.")
+    if found.graph.edge(a, b) is None:
+        return wrapped(_why_missing(found, a, b))
+    evidence = next(e for e in found.evidence if {e.edge[0], e.edge[2]} == {a, b})
+    left, glyph, right = evidence.edge
+    meaning = meanings(found.graph.kind)[glyph].format(a=left, b=right)
+    strength = (
+        ""
+        if evidence.p_value is None
+        else f" (given their other causes, p = {evidence.p_value:.2g})"
+    )
+    required = found.knowledge and {(a, b), (b, a)} & set(found.knowledge.required)
+    lines = ["The knowledge requires it." if required else f"Nothing separated them{strength}."]
+    for node, mark, why in zip((left, right), MARKS[glyph], evidence.reasons, strict=True):
+        said = f"The {MARK_NAMES[mark]} at {node}: {why}."
+        lines.append(said if why else f"The end at {node} is open: the data fit either way.")
+    for dispute in found.disputed:
+        if {a, b} in ({*dispute.nodes[:2]}, {*dispute.nodes[1:]}):
+            lines.append(f"In dispute, {' - '.join(dispute.nodes)}: {dispute.reason}.")
+    return bulleted(f"{edge_text(evidence.edge)}: {meaning}.", lines)
+
+
+def _why_missing(found: "Discovery", a: str, b: str) -> str:
+    separator, lead = found.separator(a, b), f"{a} and {b} have no edge:"
+    if separator is None:
+        barred = any(
+            sentence.startswith((f"{a} and {b} ", f"{b} and {a} ")) for sentence in found.overruled
+        )
+        return f"{lead} {'the knowledge forbids it' if barred else 'they looked independent'}."
+    given = f"given {listed(separator.given)}" if separator.given else "with nothing held fixed"
+    if separator.p_value is None:
+        return f"{lead} in the order search it did not improve the score, {given}."
+    return f"{lead} {given}, they look independent (p = {separator.p_value:.2g})."

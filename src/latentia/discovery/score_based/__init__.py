@@ -1,0 +1,1 @@
+"""The best order score search (BOSS)."""

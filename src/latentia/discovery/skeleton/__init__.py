@@ -1,0 +1,1 @@
+"""The adjacency search that all constraint-based methods share."""

@@ -1,0 +1,56 @@
+"""How often each edge and mark comes back when the search is run on halves of the rows.
+
+Halves are drawn without replacement, since repeated rows would make every test too eager.
+"""
+
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from latentia.discovery.options import Budget, Options
+from latentia.discovery.results.discovery import Stability
+from latentia.discovery.run import Run
+from latentia.evidence.sample import Sample
+from latentia.graph.edges import GLYPHS, MARKS, Edge, edges_of
+from latentia.graph.graph import Graph
+from latentia.runtime.executor import Executor
+from latentia.runtime.progress import Task, progress
+
+
+def stability(
+    sample: Sample, options: Options, budget: Budget, graph: Graph, count: int, executor: Executor
+) -> tuple[Stability, ...]:
+    """Shares for each pair that `graph` or any resample joins, spelled in `graph`'s direction."""
+    if options.targets:
+        sample = sample.select(graph.nodes)
+        knowledge = options.knowledge and options.knowledge.restricted_to(graph.nodes)
+        method = "pc" if options.method == "snap" else options.method
+        options = replace(options, targets=(), prefilter=0, method=method, knowledge=knowledge)
+    drawn = {(a, b) for a, _, b in graph.edges}
+    counts: dict[tuple[str, str], Counter[str]] = defaultdict(
+        Counter, {p: Counter() for p in drawn}
+    )
+    with Task("Resampling", count) as task:
+        for edges in executor.map(_edges_of_half, (sample, options, budget), range(count)):
+            for a, glyph, b in edges:
+                if (b, a) in drawn or ((a, b) not in drawn and b < a):
+                    at_a, at_b = MARKS[glyph]
+                    a, glyph, b = b, GLYPHS[at_b, at_a], a
+                counts[a, b][glyph] += 1
+            task.advance()
+    for seen in counts.values():
+        seen["none"] = count - seen.total()
+    return tuple(
+        Stability(a, b, {glyph: times / count for glyph, times in sorted(seen.items()) if times})
+        for (a, b), seen in sorted(counts.items())
+    )
+
+
+def _edges_of_half(job: tuple[Sample, Options, Budget], number: int) -> list[Edge]:
+    sample, options, budget = job
+    run, serial = Run(sample.half(options.seed, number), options), Executor()
+    with progress(None):
+        for _ in run.advance(budget, serial):
+            pass
+        if run.stopped == "interrupt":
+            raise KeyboardInterrupt
+        return edges_of(run.search.names, run.orient(serial).marks.links())

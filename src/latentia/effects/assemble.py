@@ -1,0 +1,157 @@
+"""From a finding to the answer, with its figures."""
+
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+
+from latentia.data.covariance import Covariance
+from latentia.data.table import Table
+from latentia.discovery.results.discovery import Discovery
+from latentia.effects.estimation import Estimated, Estimation, as_contrasts
+from latentia.effects.fit import EstimationOptions, UnsupportedError
+from latentia.effects.identification.finding import Finding
+from latentia.effects.identification.given_graph import remedies
+from latentia.effects.result import Effect, Possibility, Range
+from latentia.effects.strategy import Backdoor, Strategy
+from latentia.evidence.checking import Independence
+from latentia.graph.graph import Graph
+from latentia.runtime.progress import Task
+
+BOUNDS_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the answers of one call share. `stated` means that `graph` is the user's own."""
+
+    source: Table | Covariance
+    graph: Graph
+    stated: bool
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: tuple[str, ...] = ()
+    violations: tuple[Independence, ...] = ()
+    search: Discovery | None = None
+
+
+def answer(
+    context: Context, finding: Finding, x: str, y: str, options: EstimationOptions
+) -> Effect:
+    source = context.source
+    estimation = Estimation(source, x, y, options)
+    kinds = source.types if isinstance(source, Table) else ("continuous",) * len(source.names)
+    examined = set(context.graph.nodes)
+    effect = Effect(
+        treatment=x,
+        outcome=y,
+        verdict=finding.verdict,
+        reason=finding.reason,
+        estimand=options.estimand,
+        naive=estimation.naive(),
+        would_settle=finding.would_settle,
+        contradictions=tuple(
+            f"It makes {each} independent, but they are not (corrected p = {each.adjusted:.2g})."
+            for each in context.violations
+        ),
+        violations=context.violations,
+        stability=finding.stability,
+        graph=context.graph,
+        search=context.search,
+        rows=estimation.bare.rows,
+        types={n: kind for n, kind in zip(source.names, kinds, strict=True) if n in examined},
+        left_out={**context.left_out, **finding.left_out},
+        assumptions=finding.assumptions,
+        notes=(*finding.notes, *estimation.notes),
+    )
+    if finding.verdict == "not_a_cause":
+        effect = replace(effect, estimate=0.0, interval=(0.0, 0.0), standard_error=0.0)
+    elif finding.strategies:
+        effect = _estimated(effect, estimation, finding.strategies)
+    elif finding.options:
+        effect = _with_possibilities(effect, estimation, finding)
+    if effect.verdict in ("ambiguous", "confounded"):
+        effect = replace(effect, bounds=_bounds(context, estimation))
+    return replace(effect, notes=(*effect.notes, *context.notes))
+
+
+def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strategy, ...]) -> Effect:
+    found: dict[Strategy, Estimated] = {}
+    refusals = []
+    for strategy in strategies:
+        try:
+            found[strategy] = estimation.estimate(strategy)
+        except UnsupportedError as error:
+            if isinstance(strategy, Backdoor):
+                raise
+            refusals.append(str(error))
+    if not found:
+        return replace(
+            effect,
+            verdict="confounded",
+            reason=f"{effect.reason} The data do not support it. {refusals[0]}",
+            would_settle=remedies(effect.graph, effect.treatment, effect.outcome),
+        )
+    strategy = min(found, key=lambda strategy: found[strategy].contrasts[0].standard_error)
+    estimate, first = found[strategy], found[strategy].contrasts[0]
+    return replace(
+        effect,
+        left_out={n: why for n, why in effect.left_out.items() if n not in strategy.given},
+        estimate=first.estimate,
+        interval=first.interval,
+        standard_error=first.standard_error,
+        adjustment=estimation.in_table_order(strategy.given),
+        method=estimate.method,
+        contrasts=estimate.contrasts,
+        curve=as_contrasts(estimate.curve),
+        naive=estimation.naive(first.label),
+        sensitivity=estimate.sensitivity,
+        overlap=estimate.overlap,
+        rows=estimate.rows,
+        assumptions=(*effect.assumptions, *estimate.assumptions, *estimation.assumptions),
+        notes=(*effect.notes, *estimate.notes),
+    )
+
+
+def _with_possibilities(effect: Effect, estimation: Estimation, finding: Finding) -> Effect:
+    assert effect.naive
+    possible, notes = [], []
+    with Task("Estimating the possible effects", total=len(finding.options)) as task:
+        for option in finding.options:
+            value = (0.0, (0.0, 0.0)) if option.adjustment is None else None
+            if option.adjustment is not None:
+                with suppress(UnsupportedError):
+                    first = estimation.estimate(Backdoor(option.adjustment)).contrasts[0]
+                    if first.label == effect.naive.label:
+                        value = first.estimate, first.interval
+            if value:
+                names = option.adjustment and estimation.in_table_order(option.adjustment)
+                possible.append(Possibility(option.condition, *value, names))
+            else:
+                notes.append(f"If {option.condition}, the rows cannot support an estimate.")
+            task.advance()
+    possible.sort(key=lambda each: each.estimate)
+    return replace(effect, possible=tuple(possible), notes=(*effect.notes, *notes))
+
+
+def _bounds(context: Context, estimation: Estimation) -> Range | None:
+    """Limits on the first contrast, where treatment and outcome have levels."""
+    frame, graph = estimation.bare, context.graph
+    if not (frame.arms and frame.outcome_levels) or graph.selected:
+        return None
+    from latentia.bounds.api import effect_bounds
+
+    assert isinstance(context.source, Table)
+    found = effect_bounds(
+        context.source,
+        frame.treatment,
+        frame.outcome,
+        graph=graph
+        if context.stated and not context.violations and graph.kind in ("dag", "admg")
+        else None,
+        estimand=frame.options.estimand,
+        treated=frame.arms[1],
+        control=frame.arms[0],
+        event=frame.outcome_levels[0],
+        time_limit=BOUNDS_SECONDS,
+    )
+    if found is None or found.interval is None:
+        return None
+    return Range(frame.label(0, 0), found.lower, found.upper, found.interval, found.method)

@@ -1,0 +1,57 @@
+"""What every estimator takes and returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, Self
+
+from latentia.data.table import State
+from latentia.effects.result import Estimand, Overlap
+from latentia.runtime.arrays import Floats
+from latentia.runtime.errors import InputError
+from latentia.stats.influence import LinearEstimate, Ratio
+
+
+class UnsupportedError(InputError):
+    """The rows cannot support the estimate that was asked for."""
+
+
+class Learner(Protocol):
+    """A scikit-learn regressor, or a classifier with `predict_proba`."""
+
+    def fit(self, features: Floats, targets: Floats, /) -> Self: ...
+
+    def predict(self, features: Floats, /) -> Floats: ...
+
+
+@dataclass(frozen=True)
+class EstimationOptions:
+    """The options of `effect` that bear on estimation."""
+
+    estimand: Estimand = "ate"
+    control: State | None = None
+    outcome_model: Learner | None = None
+    treatment_model: Learner | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Exposure:
+    """A relation between two `columns`, cause first, that a hidden cause could bias."""
+
+    between: tuple[str, str]
+    columns: tuple[Floats, Floats]
+    covariates: tuple[str, ...]
+    estimate: LinearEstimate
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    """Estimates by their labels, without intervals: those are made in one place, from these."""
+
+    method: str
+    estimates: Mapping[str, LinearEstimate | Ratio]
+    exposures: tuple[Exposure, ...] = ()
+    curve: Mapping[str, LinearEstimate] = field(default_factory=dict)
+    overlap: Overlap | None = None
+    assumptions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()

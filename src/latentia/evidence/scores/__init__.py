@@ -1,0 +1,1 @@
+"""Scores of parent sets and of ancestral graphs."""

@@ -1,0 +1,98 @@
+"""The Gaussian BIC of a MAG, fitted by residual iterative conditional fitting (Drton and
+Richardson 2004). It is a sum over districts: sets of nodes joined by <-> edges."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+
+from latentia.data.moments.correlation import Moments
+from latentia.graph.edges import ARROW, TAIL, Links
+from latentia.graph.paths.reachability import reach
+from latentia.runtime.arrays import Floats
+
+# Twice BIC's penalty, as in the order search.
+PENALTY = 2.0
+MAX_SWEEPS = 30
+_RIDGE = 1e-9
+
+# For each node of a district: the node, its parents and its spouses.
+_District = tuple[tuple[int, tuple[int, ...], tuple[int, ...]], ...]
+
+
+class MagScore:
+    """Lower is better. Discrete variables count as their indicators."""
+
+    def __init__(self, moments: Moments) -> None:
+        self._moments, self._starts = moments, moments.starts.tolist()
+        self._of_district = cache(self._fit)
+
+    def __call__(self, variables: Sequence[int], mag: Links) -> float:
+        """The score of a MAG whose node i stands for `variables[i]`."""
+
+        def joined(node: int, mark: int) -> tuple[int, ...]:
+            ends = (w for w, near, far in mag[node] if near == ARROW and far == mark)
+            return tuple(sorted(variables[w] for w in ends))
+
+        total, done = 0.0, set()
+        for node in range(len(mag)):
+            if node not in done:
+                members = reach(mag, [node], lambda _, arrival, near, far: near == far == ARROW)
+                done |= members
+                families = ((variables[v], joined(v, TAIL), joined(v, ARROW)) for v in members)
+                total += self._of_district(tuple(sorted(families)))
+        return total
+
+    def price(self, a: int, b: int) -> float:
+        """The penalty for an edge between two variables."""
+        parameters = len(self._columns([a])) * len(self._columns([b]))
+        return PENALTY * math.log(self._moments.rows) * parameters
+
+    def _columns(self, variables: Sequence[int]) -> list[int]:
+        return [c for v in variables for c in range(self._starts[v], self._starts[v + 1])]
+
+    def _fit(self, district: _District) -> float:
+        own = self._columns([node for node, _, _ in district])
+        outside = {c for _, parents, _ in district for c in self._columns(parents)} - set(own)
+        columns = own + sorted(outside)
+        at = {column: i for i, column in enumerate(columns)}
+        families = [
+            tuple([at[c] for c in self._columns(part)] for part in ([node], parents, spouses))
+            for node, parents, spouses in district
+        ]
+        covariance = self._moments.correlation[columns][:, columns] + _RIDGE * np.eye(len(columns))
+        penalty = sum(
+            sum(self.price(node, p) for p in parents)
+            + sum(self.price(node, s) for s in spouses) / 2
+            for node, parents, spouses in district
+        )
+        return _deviance(covariance, len(own), families, self._moments.rows) + penalty
+
+
+def _deviance(
+    covariance: Floats, size: int, families: list[tuple[list[int], ...]], rows: int
+) -> float:
+    """Each node is regressed in turn on its parents and on its spouses' present residuals."""
+    identity = np.eye(len(covariance))
+    residuals, noise = identity[:size].copy(), np.eye(size)
+    deviance = math.inf
+    for _ in range(MAX_SWEEPS if len(families) > 1 else 1):
+        for node, parents, spouses in families:
+            others = noise.copy()
+            others[node], others[:, node] = identity[node, :size], identity[:size, node]
+            precision = np.linalg.inv(others)[spouses]
+            regressors = np.concatenate([identity[parents], precision @ residuals])
+            shared = regressors @ covariance
+            slopes = np.linalg.solve(shared @ regressors.T, shared[:, node])
+            direct, hidden = slopes[: len(parents)], slopes[len(parents) :]
+            residuals[node] = identity[node] - direct.T @ identity[parents]
+            unexplained = covariance[node][:, node] - shared[:, node].T @ slopes
+            block = slice(node[0], node[-1] + 1)
+            noise[block, block] = unexplained + hidden.T @ precision[:, spouses] @ hidden
+            noise[spouses, block], noise[block, spouses] = hidden, hidden.T
+        misfit = np.trace(np.linalg.solve(noise, residuals @ covariance @ residuals.T))
+        previous, deviance = deviance, rows * float(np.linalg.slogdet(noise)[1] + misfit)
+        if previous - deviance < 0.2:
+            break
+    return deviance

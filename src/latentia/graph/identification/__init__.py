@@ -1,0 +1,1 @@
+"""Graphical criteria for effects: adjustment, the front door and instruments."""

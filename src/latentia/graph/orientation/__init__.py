@@ -1,0 +1,1 @@
+"""Orientation rules and equivalence classes, on integer nodes."""

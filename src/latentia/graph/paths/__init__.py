@@ -1,0 +1,1 @@
+"""Reachability, separation and latent projection, on integer nodes."""

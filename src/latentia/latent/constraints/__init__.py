@@ -1,0 +1,1 @@
+"""Rank constraints and the generalised independent noise (GIN) condition."""

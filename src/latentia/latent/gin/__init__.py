@@ -1,0 +1,1 @@
+"""The causal order of latents, from non-Gaussian noise."""

@@ -1,0 +1,164 @@
+"""The causal order of latents, by peeling roots (Xie et al. 2020), and the pruning of its edges."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+
+from latentia.latent.constraints.base import NEGLIGIBLE, Conditions
+from latentia.latent.draft import Draft
+from latentia.latent.measurement.surrogates import Surrogate, own_part, ys, zs
+from latentia.runtime.progress import Task
+from latentia.runtime.wording import listed
+
+
+def order_latents(
+    conditions: Conditions,
+    draft: Draft,
+    latents: Sequence[Surrogate],
+    earlier: Sequence[Surrogate] = (),
+) -> None:
+    """Draw the edges among `latents`, and those into them from the `earlier` ones."""
+    done, remaining = list(earlier), list(latents)
+    with Task("Ordering the latents", len(latents)) as task:
+        while remaining:
+            groups = _next_groups(conditions, draft, done, remaining)
+            for group in groups:
+                nodes = [node for proxy in group for node in proxy.nodes]
+                # Members share their parents, as which of them a parent acts on is not known.
+                parents = {p for member in group for p in _parents(conditions, member, done)}
+                draft.join(sorted(node for parent in parents for node in parent.nodes), nodes)
+                draft.join_all(nodes)
+                task.advance(len(group))
+            done += chain(*groups)
+            remaining = [proxy for proxy in remaining if proxy not in done]
+
+
+def _next_groups(
+    conditions: Conditions, draft: Draft, done: list[Surrogate], remaining: list[Surrogate]
+) -> list[list[Surrogate]]:
+    """The next root, with any latents that could as well come before it."""
+    pairs = len(remaining) * (len(remaining) - 1) / 2
+
+    def related(a: Surrogate, b: Surrogate) -> bool:
+        return min(_edge_p(conditions, a, b, done), _edge_p(conditions, b, a, done)) < (
+            conditions.alpha / pairs
+        )
+
+    if len(remaining) == 1 or conditions.obstacle:
+        return components(remaining, related)
+    scores = {root: _root_p(conditions, root, remaining, done) for root in remaining}
+    for root, score in scores.items():
+        conditions.trace.append(f"Is {root.label} the next root? p = {min(score, 1):.3g}.")
+    # One chance rejection would end the whole order, so alpha is shared among its steps.
+    level = conditions.alpha * max(1 / (len(done) + len(remaining)), NEGLIGIBLE)
+    roots = [root for root in remaining if scores[root] >= level]
+    if not roots:
+        draft.notes.append(
+            f"None of these passes as the first cause of the others: "
+            f"{'; '.join(proxy.label for proxy in remaining)}. They may share a further hidden "
+            "cause, act nonlinearly, or have a wrong cluster."
+        )
+        return components(remaining, related)
+
+    roots.sort(key=lambda root: -round(scores[root], 6))
+    group = _component(roots, lambda a, b: _could_precede(conditions, b, a, done))
+    if len(group) > 1:
+        _widen(conditions, group, remaining, done)
+        conditions.trace.append(f"Either order passes for {listed(p.label for p in group)}.")
+    return [group]
+
+
+def _could_precede(
+    conditions: Conditions, a: Surrogate, b: Surrogate, held: list[Surrogate]
+) -> bool:
+    """Whether the two have an edge that the data allow to point from `a` to `b`."""
+    exchanged = replace(a, y=a.z, z=a.y)
+    return (
+        _edge_p(conditions, b, a, held) < conditions.alpha
+        and _root_p(conditions, a, [b], held) >= conditions.alpha
+        # The same question through other noises of measurement settles half of the ties.
+        and _root_p(conditions, exchanged, [b], held) >= conditions.alpha / 2
+    )
+
+
+def _widen(
+    conditions: Conditions,
+    group: list[Surrogate],
+    remaining: list[Surrogate],
+    done: list[Surrogate],
+) -> None:
+    """Some member of the group is no true root, so a latent outside it may be that one's cause."""
+    for other in remaining:
+        if other not in group and any(
+            _could_precede(conditions, other, member, done + [m for m in group if m is not member])
+            for member in group
+        ):
+            group.append(other)
+
+
+def _root_p(
+    conditions: Conditions, root: Surrogate, others: list[Surrogate], done: list[Surrogate]
+) -> float:
+    """Whether, apart from the latents that are done, none of `others` is a cause of `root` or
+    shares one with it."""
+    y, z = ys([*done, root]), zs([*done, root])
+    own = own_part(conditions, root, done)
+    rivals = [blend[:, None] for other in others if other is not root for blend in other.whole.T]
+    # The closest rival rejects a false root soonest.
+    rivals.sort(key=lambda blend: -np.abs(own.T @ conditions.correlation @ blend).max())
+    p_values = (conditions.gin_p(np.hstack([y, blend]), z, own) for blend in rivals)
+    return conditions.combined(p_values, len(rivals))
+
+
+def _edge_p(
+    conditions: Conditions, cause: Surrogate, effect: Surrogate, held: Sequence[Surrogate]
+) -> float:
+    """Whether the `held` latents account for all that `cause` and `effect` share.
+
+    Regressing on noisy stand-ins would leave some of it, so this is a test of rank, with the `z`
+    stand-ins as instruments.
+    """
+    rank = sum(len(proxy.nodes) for proxy in held)
+    return conditions.rank_p(ys(held, effect.whole), zs(held, cause.whole), rank)
+
+
+def _parents(
+    conditions: Conditions, child: Surrogate, earlier: Sequence[Surrogate]
+) -> list[Surrogate]:
+    """Drop the least significant of the earlier latents until all that stay are significant."""
+    parents = list(earlier)
+    while parents:
+        p_values = [
+            _edge_p(conditions, parent, child, [other for other in parents if other is not parent])
+            for parent in parents
+        ]
+        weakest = int(np.argmax(p_values))
+        if p_values[weakest] < conditions.alpha:
+            break
+        conditions.trace.append(
+            f"No edge from {parents.pop(weakest).label} to {child.label}: "
+            f"p = {p_values[weakest]:.3g}."
+        )
+    return parents
+
+
+def _component(
+    proxies: Sequence[Surrogate], linked: Callable[[Surrogate, Surrogate], bool]
+) -> list[Surrogate]:
+    """The first proxy, and all that links lead to from it."""
+    group = [proxies[0]]
+    for member in group:
+        group += [other for other in proxies if other not in group and linked(member, other)]
+    return group
+
+
+def components(
+    proxies: Sequence[Surrogate], linked: Callable[[Surrogate, Surrogate], bool]
+) -> list[list[Surrogate]]:
+    groups = []
+    while proxies:
+        groups.append(_component(proxies, linked))
+        proxies = [proxy for proxy in proxies if proxy not in groups[-1]]
+    return groups

@@ -1,0 +1,108 @@
+"""From indicators to latents and the edges among them: the methods "gin" and "hierarchy"."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from latentia.latent.constraints.base import Conditions
+from latentia.latent.constraints.sample import SampledConditions
+from latentia.latent.draft import Draft
+from latentia.latent.gin.causal_order import order_latents
+from latentia.latent.gin.hierarchy import build_hierarchy
+from latentia.latent.gin.tetrad_variant import classic_clusters, classic_order
+from latentia.latent.measurement import diagnostics
+from latentia.latent.measurement.pure_clusters import related_columns, strict_clusters
+from latentia.latent.measurement.select import (
+    GivenClusters,
+    Measurement,
+    choose_measurement,
+    factor_measurement,
+    given_measurement,
+)
+from latentia.latent.measurement.surrogates import add_cluster, column_proxy
+from latentia.runtime.errors import InputError
+
+CLUSTERINGS = ("auto", "strict", "factors")
+PROCEDURES = ("recommended", "classic")
+
+
+@dataclass(frozen=True)
+class GinOptions:
+    method: str
+    alpha: float
+    test: str
+    combine: str
+    classic: bool
+    clusters: str | GivenClusters
+    factors: int | None
+    max_latents: int
+    seed: int
+
+
+def search(conditions: Conditions, plan: GinOptions, left_out: Mapping[str, str]) -> Draft:
+    draft = Draft(len(conditions.names))
+    measurement = _measure(conditions, plan, left_out, draft.notes)
+    draft.clustering, draft.unplaced = measurement.source, diagnostics.unplaced_reasons(measurement)
+    if not measurement.clusters:
+        return draft
+    # In a hierarchy, a column that is in no cluster may be the child of a higher latent.
+    loose = set(related_columns(conditions)) - set(measurement.members)
+    loose = loose if plan.method == "hierarchy" and measurement.source == "strict" else set()
+    unfit: set[int] = set()
+    weaknesses: list[str | None] = []
+    if isinstance(conditions, SampledConditions):
+        discrete = set(filter(conditions.is_discrete, range(len(conditions.names))))
+        draft.impure = diagnostics.impure_indicators(measurement)
+        weaknesses = list(diagnostics.weaknesses(measurement))
+        unfit, loose = discrete | set(draft.impure), loose - discrete
+        if plan.classic:
+            conditions = conditions.on(measurement.members)
+        else:
+            conditions = diagnostics.checked_for_directions(conditions, measurement, unfit, loose)
+    proxies = [add_cluster(conditions, draft, c, unfit) for c in measurement.clusters]
+    for proxy, weakness in zip(proxies, weaknesses, strict=False):
+        draft.weak |= dict.fromkeys(proxy.nodes, weakness) if weakness else {}
+    if plan.method == "hierarchy":
+        columns = [column_proxy(conditions, column) for column in sorted(loose)]
+        build_hierarchy(conditions, draft, proxies + columns)
+    elif plan.classic:
+        classic_order(conditions, draft, dict(zip(draft.hidden, measurement.clusters, strict=True)))
+    else:
+        order_latents(conditions, draft, proxies)
+    _add_notes(conditions, draft, plan, len(proxies))
+    return draft
+
+
+def _measure(
+    conditions: Conditions, plan: GinOptions, left_out: Mapping[str, str], notes: list[str]
+) -> Measurement:
+    if not isinstance(plan.clusters, str):
+        return given_measurement(conditions, plan.clusters, left_out)
+    if plan.clusters == "factors":
+        if not isinstance(conditions, SampledConditions):
+            raise InputError('Factor analysis needs data, not an oracle. Use clusters="strict".')
+        return factor_measurement(conditions, plan.factors, plan.seed)
+    if plan.classic:
+        return Measurement(conditions, classic_clusters(conditions, plan.max_latents), "strict")
+    if plan.clusters == "auto" and isinstance(conditions, SampledConditions):
+        return choose_measurement(conditions, plan.max_latents, plan.seed, notes)
+    return Measurement(conditions, strict_clusters(conditions, plan.max_latents, notes), "strict")
+
+
+def _add_notes(conditions: Conditions, draft: Draft, plan: GinOptions, clusters: int) -> None:
+    if draft.blocks:
+        draft.notes.append(
+            "Latents that share their indicators are known only up to a mixing. Their numbers "
+            "take each to be the part that one indicator has in common with the others."
+        )
+    if clusters < 2:
+        return
+    if conditions.obstacle:
+        draft.notes.append(f"No causal order was sought: {conditions.obstacle}.")
+        return
+    if plan.classic:
+        draft.notes.append("The classic procedure's edges show an order, and are not pruned.")
+    if isinstance(conditions, SampledConditions) and conditions.indicators.sample.has_gaps:
+        draft.notes.append(
+            f"Directions were tested on the {conditions.complete_rows:,} rows that are complete "
+            "on the indicators."
+        )

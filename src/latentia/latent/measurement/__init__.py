@@ -1,0 +1,1 @@
+"""Measurement models: which columns indicate which latent."""

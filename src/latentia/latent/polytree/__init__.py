@@ -1,0 +1,1 @@
+"""Polytrees with hidden nodes."""

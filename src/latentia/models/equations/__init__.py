@@ -1,0 +1,1 @@
+"""Structural equations written as text."""

@@ -1,0 +1,1 @@
+"""Fitting kernels, by maximum likelihood and EM."""

@@ -1,0 +1,1 @@
+"""Conditional, interventional and counterfactual queries."""

@@ -1,0 +1,151 @@
+"""Counterfactuals by abduction, action and prediction, as one query on a twin network."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from latentia.models.inference.dispatch import Solver, SolverOptions
+from latentia.models.inference.problem import Evidence, Kernels, Known, Solution, needed
+from latentia.models.interventions import Actions, Fixed, variable
+from latentia.models.kernels.base import Kernel, Mechanism
+from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.variable import Variable
+from latentia.models.queries import query
+from latentia.models.queries.couplings import COUPLINGS
+from latentia.models.queries.result import Answer
+from latentia.models.queries.twin_network import twin, with_shared_noise
+from latentia.runtime.errors import InputError, check_choice
+from latentia.runtime.names import Names
+from latentia.runtime.wording import listed
+
+if TYPE_CHECKING:
+    from latentia.models.model import Model
+
+Choice = str | Mapping[Any, str] | None
+
+
+def counterfactual(
+    model: "Model",
+    targets: Names,
+    given: Evidence,
+    do: Actions,
+    mechanism: Choice,
+    level: Any,
+    settings: SolverOptions,
+) -> Answer:
+    asked, evidence = query.read_targets(model, targets), model.encode(given)
+    changes = model.changes(do)
+    worlds = _Worlds(model.kernels, asked, evidence, changes, _choices(model.kernels, mechanism))
+
+    def solve(kernels: Kernels) -> Solution:
+        joined, wanted = worlds.joined(kernels), worlds.targets
+        fixed = query.fixed_values(joined, [*wanted, *evidence])
+        solver = Solver(joined, wanted, tuple(evidence), tuple(fixed), settings.method)
+        return solver.solve(joined, {**evidence, **fixed}, settings)
+
+    used = needed(model.kernels, [*needed({**model.kernels, **changes}, asked), *evidence])
+    question = query.describe(model, asked, evidence, changes, used)
+    question["assumptions"] += worlds.assumptions()
+    question["counterfactual"] = True
+    return query.answer(model, changes, solve, question, used, level, settings.seed)
+
+
+def _choices(kernels: Kernels, mechanism: Choice) -> dict[str, str]:
+    by_node = mechanism if isinstance(mechanism, Mapping) else dict.fromkeys(kernels, mechanism)
+    chosen = {variable(kernels, node).name: name for node, name in by_node.items() if name}
+    for name in chosen.values():
+        check_choice("mechanism", name, COUPLINGS)
+    return chosen
+
+
+class _Worlds:
+    """The real world, and copies of the nodes that the action can change on the way to a target."""
+
+    def __init__(
+        self,
+        kernels: Kernels,
+        asked: tuple[str, ...],
+        evidence: Known,
+        changes: Kernels,
+        choices: Mapping[str, str],
+    ) -> None:
+        self._kernels, self._changes, self._choices = kernels, changes, choices
+        self._mark = "'"
+        while any(name.endswith(self._mark) for name in kernels):
+            self._mark += "'"
+        after = {**kernels, **changes}
+        self._copies: dict[str, Variable] = {}
+        for node in needed(after, asked):
+            if node in changes or any(p.name in self._copies for p in after[node].parents):
+                self._copies[node] = self._copy(after[node].node)
+        # A target that was seen and is out of the action's reach stays as it was.
+        self._kept = [
+            Fixed(self._copy(kernels[node].node), (), evidence[node])
+            for node in asked
+            if node in evidence and node not in self._copies
+        ]
+        self.targets = tuple(n + self._mark * (n in self._copies or n in evidence) for n in asked)
+        # Noise matters only where the real node bears on the question as well as its copy.
+        unchanged = [
+            p.name for n in self._copies for p in after[n].parents if p.name not in self._copies
+        ]
+        real = set(
+            needed(kernels, [*evidence, *unchanged, *(n for n in asked if n not in self._copies)])
+        )
+        self._shared = [
+            node
+            for node in self._copies
+            if node in real and node not in changes and not _is_noiseless(kernels[node])
+        ]
+        self._require_mechanisms()
+
+    def _copy(self, original: Variable) -> Variable:
+        return replace(original, name=original.name + self._mark)
+
+    def _require_mechanisms(self) -> None:
+        lacking = [
+            repr(node)
+            for node in self._shared
+            if not isinstance(self._kernels[node], Mechanism)
+            and not (node in self._choices and self._kernels[node].node.discrete)
+        ]
+        if lacking:
+            raise InputError(
+                f"The probabilities of {listed(lacking)} do not fix a counterfactual: mechanisms "
+                'with the same table give different answers. State one, with mechanism="monotone" '
+                'or "gumbel" or as equations in Model.parse; or get bounds over all mechanisms '
+                "from latentia.credal.counterfactual_bounds."
+            )
+
+    def _mechanism(self, kernel: Kernel) -> Mechanism:
+        if isinstance(kernel, Mechanism):
+            return kernel
+        return COUPLINGS[self._choices[kernel.node.name]](kernel.node, kernel.parents, kernel)
+
+    def assumptions(self) -> tuple[str, ...]:
+        sentences = (self._mechanism(self._kernels[node]).assumption for node in self._shared)
+        return tuple(filter(None, sentences))
+
+    def joined(self, kernels: Kernels) -> Kernels:
+        """The twin network for these kernels of the real world."""
+        added: list[Kernel] = list(self._kept)
+        for node, copy in self._copies.items():
+            kernel = self._changes.get(node, kernels[node])
+            parents = tuple(self._copies.get(parent.name, parent) for parent in kernel.parents)
+            if node not in self._shared:
+                added.append(replace(kernel, node=copy, parents=parents))
+            elif (mechanism := self._mechanism(kernel)).has_density:
+                added.append(twin(kernel, mechanism, copy, parents))
+            else:
+                added += with_shared_noise(
+                    mechanism, Variable(f"{copy.name} noise{self._mark * 2}"), copy, parents
+                )
+        return {**kernels, **{kernel.node.name: kernel for kernel in added}}
+
+
+def _is_noiseless(kernel: Kernel) -> bool:
+    if isinstance(kernel, TableKernel):
+        return bool(np.isin(kernel.probabilities, (0, 1)).all())
+    return isinstance(kernel, Mechanism) and kernel.noise_size == 0

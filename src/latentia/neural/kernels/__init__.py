@@ -1,0 +1,1 @@
+"""Neural kernels for causal models."""

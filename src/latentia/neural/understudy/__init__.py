@@ -1,0 +1,1 @@
+"""One masked network that answers conditional queries."""

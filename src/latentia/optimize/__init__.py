@@ -1,0 +1,1 @@
+"""Linear and bilinear programs, and their solvers."""

@@ -1,0 +1,1 @@
+"""Data from a known causal model."""

@@ -1,0 +1,176 @@
+"""Data with a known truth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from latentia.graph.graph import Graph
+from latentia.graph.text import edge_text
+from latentia.models.inference import likelihood_weighting
+from latentia.models.kernels.variable import Values
+from latentia.models.model import Model
+from latentia.runtime.calls import describe_call
+from latentia.runtime.errors import InputError, LimitError, check_count
+from latentia.runtime.results import Result
+from latentia.runtime.wording import counted, listed, wrapped
+from latentia.simulation.graphs import random_dag
+from latentia.simulation.mechanisms import Weights, edge_weights, random_model
+
+MAX_SELECTION_NODES = 10
+_PILOT_ROWS = 2000
+_EFFECT_DRAWS = 200_000
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Simulation(Result):
+    """Rows of the measured nodes in `data`, and the `graph`, `model` and `weights` behind them."""
+
+    graph: Graph
+    kind: str
+    rows: int
+    call: str
+    model: Model = field(repr=False)
+    weights: Mapping[tuple[str, str], float] = field(repr=False)
+    data: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+
+    def sample(self, rows: int, seed: int = 0, hidden: bool = False) -> pd.DataFrame:
+        """More rows, selected in the same way. `hidden` keeps the unmeasured nodes too."""
+        check_count("rows", rows)
+        check_count("seed", seed)
+        rng = np.random.default_rng([seed, 2])
+        names = self.graph.nodes if hidden else self.graph.measured
+        values = self._selected(rows, rng) if self.graph.selected else self._drawn(rows, rng)
+        return likelihood_weighting.as_frame([self.model.variables[name] for name in names], values)
+
+    def _drawn(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        return likelihood_weighting.draw(self.model.kernels, self.model.order, rows, rng)
+
+    def _selected(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        """Rows where each selection node is above its median, or in its second state."""
+        pilot = self._drawn(_PILOT_ROWS, np.random.default_rng(0))
+        cuts = {
+            node: 0.5 if self.kind == "categorical" else np.median(pilot[node])
+            for node in self.graph.selected
+        }
+        parts: list[dict[str, Values]] = []
+        kept = 0
+        while kept < rows or not parts:
+            if len(parts) > 4 * 2**MAX_SELECTION_NODES:
+                raise LimitError("Selection keeps almost no rows. Use fewer selection nodes.")
+            batch = self._drawn(max(rows, 1000), rng)
+            passed = np.all([batch[node] > cut for node, cut in cuts.items()], axis=0)
+            parts.append({node: column[passed] for node, column in batch.items()})
+            kept += passed.sum()
+        return {node: column[:rows] for node, column in likelihood_weighting.joined(parts).items()}
+
+    def effect(self, treatment: Any, outcome: Any) -> float:
+        """The true total effect in the population, before any selection.
+
+        For numbers it is E[outcome | do(1)] - E[outcome | do(0)]. For categories it is how much
+        the outcome's last state gains in probability when the treatment goes from its first state
+        to its last. It is exact, but for a nonlinear model, where it is a mean of 200,000 draws.
+        """
+        self.graph.indices([treatment, outcome])
+        treatment, outcome = str(treatment), str(outcome)
+        if outcome not in self.graph.descendants(treatment):
+            return 0.0
+        if self.kind == "linear":
+            return self._path_sum(treatment, outcome)
+        ends = self.model.variables[treatment].states or (0.0, 1.0)
+        low, high = (
+            self.model.query(outcome, do={treatment: value}, draws=_EFFECT_DRAWS)
+            for value in (ends[0], ends[-1])
+        )
+        if self.kind == "nonlinear":
+            return float(high.mean - low.mean)
+        last = self.model.variables[outcome].states[-1]
+        return float(high[last] - low[last])
+
+    def _path_sum(self, treatment: str, outcome: str) -> float:
+        effects = {treatment: 1.0}
+        for node in self.model.order[self.model.order.index(treatment) + 1 :]:
+            parents = (parent.name for parent in self.model.kernels[node].parents)
+            effects[node] = sum(self.weights[p, node] * effects.get(p, 0.0) for p in parents)
+        return effects[outcome]
+
+    def to_dict(self) -> dict[str, Any]:
+        return {**super().to_dict(), "weights": [[*edge, w] for edge, w in self.weights.items()]}
+
+    def __str__(self) -> str:
+        graph = self.graph
+        lines = [
+            f"{counted(self.rows, 'row')} of {counted(len(graph.measured), 'column')}, from a "
+            f"{self.kind} model with {counted(len(graph.edges), 'edge')}.",
+            f"True graph: {listed(map(edge_text, graph.edges), most=30)}.",
+        ]
+        for role, nodes in (("Hidden", graph.hidden), ("Selected by", graph.selected)):
+            lines += [f"{role}: {listed(sorted(nodes))}."] * bool(nodes)
+        return "\n".join(wrapped(line) for line in lines)
+
+
+def simulate(
+    graph: Any = 10,
+    rows: int = 1000,
+    *,
+    kind: str = "linear",
+    noise: str = "gaussian",
+    weights: Weights = (0.3, 1.0),
+    levels: int | tuple[int, int] = (2, 4),
+    degree: float = 2.0,
+    max_parents: int | None = None,
+    hidden: int = 0,
+    selected: int = 0,
+    seed: int = 0,
+) -> Simulation:
+    """Rows from a random "linear", "nonlinear" or "categorical" model.
+
+    `graph` is a DAG or its text, in which `A <-> B` stands for a hidden parent of both. Or it is
+    a number of measured nodes, for `random_dag` with `degree`, `max_parents`, `hidden` and
+    `selected`.
+
+    `weights` is the range of the edges' sizes, whose signs are random; one weight for all; or
+    `{(parent, child): weight}` for some. `noise` has unit variance, and is "gaussian", "uniform",
+    "laplace", "exponential", "gumbel", "peaked", or "mixed" for a non-Gaussian one by node.
+    `levels` is the number of states of a categorical node, or their range.
+    """
+    call = describe_call(simulate, locals(), rowless=True)
+    check_count("seed", seed)
+    if hasattr(graph, "__index__"):
+        graph = random_dag(
+            graph, degree, max_parents=max_parents, hidden=hidden, selected=selected, seed=seed
+        )
+    elif hidden or selected or max_parents is not None:
+        raise InputError(
+            "hidden, selected and max_parents shape a random graph. In a graph of your own, "
+            "write a hidden node as (H) and a selection node as [S]."
+        )
+    dag = _as_dag(Graph.of(graph))
+    rng = np.random.default_rng([seed, 1])
+    chosen = edge_weights(dag, weights, rng)
+    truth = Simulation(
+        dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen
+    )
+    return replace(truth, data=truth.sample(rows, seed))
+
+
+def _as_dag(graph: Graph) -> Graph:
+    if graph.kind not in ("dag", "admg"):
+        raise InputError(
+            f"Simulation needs a DAG or ADMG, not a {graph.kind.upper()}. Take one DAG of a "
+            "class with graph.member()."
+        )
+    if len(graph.selected) > MAX_SELECTION_NODES:
+        raise LimitError(
+            f"Each selection node halves the rows, so the limit is {MAX_SELECTION_NODES} of them."
+        )
+    if not graph.measured:
+        raise InputError('The graph has no measured node. Write one as in "A --> B".')
+    if graph.kind == "dag":
+        return graph
+    causes = {f"H({a},{b})": (a, b) for a, glyph, b in graph.edges if glyph == "<->"}
+    edges = [edge for edge in graph.edges if edge[1] == "-->"]
+    edges += [(cause, "-->", node) for cause, pair in causes.items() for node in pair]
+    return graph.replace(kind="dag", edges=edges, hidden=[*graph.hidden, *causes])
