@@ -11,7 +11,7 @@ import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table, run_studies
 from latentia.evidence.independence.batch import Batch
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 
 WIDTHS = (50, 100, 200, 500, 1000, 2000, 5000)
 

@@ -14,7 +14,7 @@ from latentia.discovery.options import Budget, Options
 from latentia.discovery.run import Run
 from latentia.evidence.independence.batch import OneAtATime
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 from latentia.graph.identification.ida import possible_adjustments
 from latentia.runtime.executor import Executor
 
@@ -188,7 +188,7 @@ def cluster_wrapper():
         sample = prepare(data.loc[:, ~alike & (data.nunique() > 1)])
         run = Run(sample, Options("pc", clusters=clusters, colliders="standard"))
         run.scheduler.use(Costly(choose_test(sample)))
-        list(run.advance(Budget(max_tests=np.inf), Executor()))
+        run.advance(Budget(max_tests=np.inf), Executor())
         graph = result_of(run, Executor(), "").graph
         return run.scheduler.tests_run, accuracy(graph, dag.subgraph(graph.nodes).to_cpdag())[0]
 

@@ -11,6 +11,15 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # A shell starts a background job with Ctrl-C ignored, and the tests of Ctrl-C would never end.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
+if OFFSET := int(os.environ.get("LATENTIA_SEED_OFFSET", "0")):
+    # Moves every seed, in the tests and in the library, to show that no test rests on lucky ones.
+    import numpy as np
+
+    unmoved = np.random.default_rng
+    np.random.default_rng = lambda seed=None: unmoved(
+        np.add(seed, OFFSET).tolist() if isinstance(seed, int | np.integer | list | tuple) else seed
+    )
+
 
 @pytest.fixture(scope="session")
 def reference():

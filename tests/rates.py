@@ -1,19 +1,9 @@
-"""Seeds and limits for tests that assert a rate.
-
-LATENTIA_SEED_OFFSET moves every seed, to show that no test rests on lucky ones.
-"""
-
-import os
+"""Limits for tests that assert a rate."""
 
 from scipy.stats import binom
 
-OFFSET = int(os.environ.get("LATENTIA_SEED_OFFSET", "0"))
 # The chance that a sound method fails one such assertion.
 FALSE_ALARM = 0.001
-
-
-def seeds(count, start=0):
-    return range(OFFSET + start, OFFSET + start + count)
 
 
 def at_least(rate, hits):

@@ -73,6 +73,6 @@ def demonstrate(seed: int = 1) -> Demonstration:
     everything = Graph([*edges, (TREATMENT, "-->", OUTCOME)])
     return Demonstration(
         TRUTH,
-        effect(data, TREATMENT, OUTCOME, graph=everything).estimate,
+        effect(data, TREATMENT, OUTCOME, graph=everything).contrasts[0].estimate,
         effect(data, TREATMENT, OUTCOME, before=BEFORE),
     )

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from latentia.credal import effect_bounds
+from latentia.bounds.api import effect_bounds
 from latentia.data.api import as_table
 from latentia.runtime.errors import LimitError
 from tests.bounds.scms import Scm

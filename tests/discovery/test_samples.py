@@ -136,7 +136,7 @@ def test_tiers_give_an_arrowhead_and_never_a_tail(method):
         ({"method": "pc", "selection_bias": True}, "assumes no selection"),
         ({"method": "snap"}, "targets"),
         ({"targets": "e"}, "Did you mean 'E'"),
-        ({"method": "icd", "clusters": True}, "works with pc"),
+        ({"method": "icd", "clusters": True}, "works with fci"),
         ({"method": "PC"}, "Did you mean 'pc'"),
         ({"test": "chi2"}, "needs discrete columns"),
         ({"alpha": 5}, "between 0 and 1"),
@@ -256,9 +256,9 @@ def test_a_saved_result_opens_whole(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('{"format": "latentia-discovery", "version": 2}', "newer version"),
+        ('{"format": "latentia-discovery", "version": 2}', "Upgrade Latentia"),
         ('{"format": "latentia-discovery", "version": 1}', "lacks 'graph'"),
-        ('{"format": "latentia-disc', "cannot be read"),
+        ('{"format": "latentia-disc', "cut short"),
     ],
 )
 def test_a_damaged_or_newer_file_is_refused(tmp_path, text, message):

@@ -6,7 +6,7 @@ from xml.etree import ElementTree
 import pytest
 
 import latentia as lt
-from latentia.discovery.results.discovery import Stability
+from latentia.discovery.results.record import Stability
 from latentia.display.result_scenes import scene_of
 from tests.display.examples import AWKWARD, KINDS, result
 

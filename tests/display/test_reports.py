@@ -8,7 +8,7 @@ import pytest
 import latentia as lt
 from latentia.display import charts, report
 from latentia.display.figures import Span, axis_for
-from latentia.effects.result import Sensitivity
+from latentia.effects.record import Sensitivity
 from tests.display.examples import CAUSES, KINDS, SCRIPT, result, table
 
 

@@ -12,7 +12,7 @@ import latentia as lt
 from benchmarks import effect_questions
 from benchmarks.effect_studies import SMALL_ARMS
 from latentia.display.result_scenes import scene_of
-from tests.rates import at_least, seeds
+from tests.rates import at_least
 
 FORK = "X <-- Z --> Y; X --> Y"
 
@@ -38,7 +38,7 @@ def test_two_proportions_get_newcombes_interval(events, sizes, newcombe):
 @pytest.mark.parametrize("name", SMALL_ARMS)
 def test_a_small_arm_with_a_rare_outcome_is_covered(name):
     covered = []
-    for seed in seeds(40):
+    for seed in range(40):
         try:
             low, high = SMALL_ARMS[name].answer(seed, 1000).interval
         except lt.InputError:
@@ -101,7 +101,7 @@ def test_redundant_covariates_change_nothing():
 
 
 def test_the_order_of_the_columns_changes_no_estimate():
-    for seed in (7923, *seeds(8)):
+    for seed in (7923, *range(8)):
         for question in effect_questions.linear(seed, rows=1500):
             tables = question.data, question.data.iloc[:, ::-1]
             first, second = (lt.effect(t, question.x, question.y) for t in tables)

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import latentia as lt
-from latentia.formats import graph_text, read_diagram, read_graph_or_discovery, write_graph
-from latentia.formats.graphs import READERS
+from latentia.formats import graph_text, read_diagram, write_graph
+from latentia.formats.graphs import READERS, read_graph_or_discovery
 from tests.formats.examples import AWKWARD, EVERY_MARK, KINDS, chain
 
 COMPLETE = ["text", "json", "tetrad", "dagitty", "dot"]

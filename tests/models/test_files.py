@@ -10,11 +10,15 @@ import pytest
 from pytest import approx
 
 import latentia as lt
-from latentia.models.io.bif import parse_bif
+from latentia.models.io import bif
 from latentia.models.kernels.base import Kernel
 from latentia.models.model import Model
 from tests.models import fuzzing
 from tests.models.truth import random_tables, repeated, table
+
+
+def parse_bif(text):
+    return lt.Model(bif.parse_bif(text))
 
 
 def reloaded(model, path, **options):
@@ -139,11 +143,11 @@ def test_pgmpy_reads_our_bif(tmp_path):
 
 
 @pytest.mark.parametrize("field", ['"value": ', '"centre": ', '"scale": '])
-def test_an_integer_too_long_for_an_array_is_refused(tmp_path, field):
+def test_an_integer_too_long_for_an_array_is_read_as_a_float(tmp_path, field):
     text = (Path(__file__).parent / "version_1.json").read_text()
     (tmp_path / "m.json").write_text(re.sub(rf"{field}[-\d.]+", f"{field}{2**70}", text))
-    with pytest.raises(lt.InputError, match=r"m\.json"):
-        lt.read_model(tmp_path / "m.json")
+    variables = lt.read_model(tmp_path / "m.json").variables.values()
+    assert {type(number) for v in variables for number in (v.centre, v.scale)} == {float}
 
 
 def test_a_truncated_or_newer_file_gets_a_clear_error(tmp_path):

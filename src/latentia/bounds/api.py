@@ -11,6 +11,7 @@ from latentia.bounds.frequencies import measure
 from latentia.bounds.inputs import BoundsInput, experiment_facts
 from latentia.bounds.response_types import Extremes, Fact, ResponseProgramme
 from latentia.bounds.result import CausalBounds
+from latentia.data.api import Data
 from latentia.data.reference_level import require_clear_control
 from latentia.data.source import Types
 from latentia.data.table import State, Table
@@ -28,7 +29,7 @@ _BISECTIONS = 12
 
 
 def causal_bounds(
-    data: Any,
+    data: Data,
     treatment: Name,
     outcome: Name,
     *,
@@ -38,7 +39,7 @@ def causal_bounds(
     treated: State | None = None,
     control: State | None = None,
     event: State | None = None,
-    experiment: Any = None,
+    experiment: Data | None = None,
     monotone: bool = False,
     counts: Name | None = None,
     types: Types = None,
@@ -48,14 +49,37 @@ def causal_bounds(
 ) -> CausalBounds:
     """Bound the effect of a discrete treatment on the probability of one state of the outcome.
 
-    With no more arguments nothing is assumed of hidden causes (Manski 1990). An `instrument`
-    gives the bounds of Balke and Pearl (1997), and a DAG or ADMG in `graph` those of its response
-    types. `estimand` is "ate", "att", "risk" (of the event, were everyone treated), or the
-    probability of necessity, sufficiency or both: "pn", "ps", "pns" (Tian and Pearl 2000).
+    With no more arguments nothing is assumed of hidden causes (Manski 1990).
 
-    `experiment` is a table of randomised rows from the same population, or the event's exact
-    probability under each state of the treatment. `monotone` assumes that the treatment never
-    prevents the event. `counts` names a column that says how many cases each row stands for.
+    Args:
+        data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
+        treatment: The cause.
+        outcome: The effect.
+        instrument: An instrumental variable, for the bounds of Balke and Pearl (1997).
+        graph: A DAG or ADMG, for the bounds of its response types.
+        estimand: "ate", "att", "risk" (of the event, were everyone treated), or the probability of
+            necessity, sufficiency or both: "pn", "ps", "pns" (Tian and Pearl 2000).
+        treated: The treatment's state of interest.
+        control: The state to compare it with.
+        event: The outcome's state to count.
+        experiment: Randomised rows from the same population, or the event's exact probability under
+            each state of the treatment.
+        monotone: Assume that the treatment never prevents the event.
+        counts: A column that says how many cases each row stands for.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        level: The confidence of the interval.
+        time_limit: The seconds after which outer bounds must do.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The bounds, and an interval that adds sampling error.
+
+    Examples:
+        >>> data = {"X": [0, 0, 1, 1], "Y": [0, 1, 0, 1], "n": [400, 100, 200, 300]}
+        >>> bounds = lt.causal_bounds(data, "X", "Y", counts="n")
+        >>> round(bounds.lower, 2), round(bounds.upper, 2)
+        (-0.3, 0.7)
     """
     call = describe_call(causal_bounds, locals())
     data = with_encoding(data, encoding)

@@ -1,7 +1,6 @@
 """Bounds on a model's counterfactuals, over every mechanism that gives its tables."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 
@@ -9,14 +8,16 @@ from latentia.bounds.districts import Districts, World
 from latentia.bounds.frequencies import Shares
 from latentia.bounds.response_types import Extremes, Quantity, ResponseProgramme
 from latentia.bounds.result import CausalBounds
+from latentia.data.table import State
 from latentia.models.cpt_view import NodeTable, has_filled_gaps, node_tables, require_model
 from latentia.models.model import Model
 from latentia.optimize.program import TIME_LIMIT, Deadline
 from latentia.runtime.errors import InputError, check_share
+from latentia.runtime.names import ByName
 from latentia.runtime.wording import listed
 from latentia.stats.binomial import share_interval
 
-States = Mapping[Any, Any]
+States = ByName[State]
 
 
 def counterfactual_bounds(
@@ -28,10 +29,25 @@ def counterfactual_bounds(
     level: float = 0.95,
     time_limit: float = TIME_LIMIT,
 ) -> CausalBounds:
-    """Bound the probability that `outcome` would have held under `do`, in a case where `given`
-    really happened. Each maps nodes to states, and the model's kernels must be tables.
+    """Bound a counterfactual probability over all mechanisms that fit a model's tables.
 
-    A model that was fitted to complete rows also gives an interval with sampling error.
+    Args:
+        model: A model whose kernels are tables.
+        outcome: The states that would have held, by node.
+        given: The states that really held.
+        do: The states that would have been set.
+        level: The confidence of the interval.
+        time_limit: The seconds after which outer bounds must do.
+
+    Returns:
+        The bounds. A model that was fitted to complete rows also gives an interval.
+
+    Examples:
+        >>> model = lt.fit("X --> Y", lt.simulate("X --> Y", kind="categorical", levels=2).data)
+        >>> seen = {"X": "a", "Y": "a"}
+        >>> bounds = credal.counterfactual_bounds(model, {"Y": "b"}, seen, do={"X": "b"})
+        >>> bounds.lower < bounds.upper
+        True
     """
     require_model(model)
     check_share("level", level)

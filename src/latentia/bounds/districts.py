@@ -6,6 +6,7 @@ from itertools import product
 from typing import NamedTuple
 
 from latentia.graph.graph import Graph
+from latentia.graph.paths.undirected import components
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import listed
 
@@ -130,8 +131,5 @@ def _measured_below(graph: Graph, node: str) -> set[str]:
 
 
 def _merged(nodes: list[str], causes: list[set[str]]) -> tuple[Group, ...]:
-    group_of = {node: {node} for node in nodes}
-    for cause in causes:
-        union = set().union(*(group_of[node] for node in cause))
-        group_of |= dict.fromkeys(union, union)
-    return tuple(dict.fromkeys(tuple(n for n in nodes if n in group_of[node]) for node in nodes))
+    groups = components(nodes, lambda node: (n for cause in causes if node in cause for n in cause))
+    return tuple(tuple(sorted(group, key=nodes.index)) for group in groups)

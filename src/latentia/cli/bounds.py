@@ -74,6 +74,7 @@ def bounds(
     """Bound a probability in a credal network, or an effect that a table does not identify."""
     import latentia as lt
     from latentia import credal
+    from latentia.formats.models import read_causal_model
 
     asked = _Options(locals())
     suffix = file.suffix.lower()
@@ -94,10 +95,10 @@ def bounds(
         parts = {"--query": query, "--given": given, "--do": do}
         states = (o.assignments(option, [text or ""]) for option, text in parts.items())
         settings = asked.pick("level", "time_limit")
-        result = credal.counterfactual_bounds(lt.read_model(file), *states, **settings)
+        result = credal.counterfactual_bounds(read_causal_model(file), *states, **settings)
     elif suffix in _MODEL_SUFFIXES:
         asked.only("a model", *_NETWORK_OPTIONS, "level", "strength")
-        network = credal.credal_network(lt.read_model(file), **asked.pick("level", "strength"))
+        network = credal.credal_network(read_causal_model(file), **asked.pick("level", "strength"))
         result = _from_network(network.under(markov or "lcn"), asked)
     else:
         asked.only("a network", *_NETWORK_OPTIONS)

@@ -1,6 +1,6 @@
 """`latentia effect`."""
 
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Option
 
@@ -42,16 +42,15 @@ def effect(
     """Estimate what one column does to another, and say how far to trust it."""
     import latentia as lt
 
-    treatments, outcomes = o.names(treatment) or [], o.names(outcome) or []
     with o.workers_from(workers, cluster) as pool:
         answer = lt.effect(
             table,
-            treatments[0] if len(treatments) == 1 else treatments,
-            outcomes[0] if len(outcomes) == 1 else outcomes,
+            o.one_or_many(treatment),
+            o.one_or_many(outcome),
             before=o.names(before),
             knowledge=o.knowledge_from(knowledge, table, encoding),
             graph=o.graph_from(graph, kind, learned=True),
-            estimand=estimand,
+            estimand=cast(Any, estimand),
             control=control,
             test=test,
             alpha=alpha,

@@ -103,6 +103,12 @@ def names(values: list[str] | None) -> list[str] | None:
     return [name.strip() for row in rows for name in row if name.strip()]
 
 
+def one_or_many(values: list[str]) -> Any:
+    """A lone name by itself, since a list asks for a table of answers."""
+    found = names(values) or []
+    return found[0] if len(found) == 1 else found
+
+
 def pair(option: str, value: str) -> tuple[str, str]:
     both = names([value]) or []
     if len(both) != 2:

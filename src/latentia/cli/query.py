@@ -71,7 +71,12 @@ def query(
     evidence = _with_arrays(o.node_values("--given", given, nodes), nodes)
     actions = _with_arrays(o.node_values("--do", do, nodes), nodes)
     asked = [name for text in targets or () for name in _split(text, nodes)]
-    settings = {"interval": interval, "method": method, "draws": draws, "seed": seed}
+    settings: dict[str, Any] = {
+        "interval": interval,
+        "method": method,
+        "draws": draws,
+        "seed": seed,
+    }
     if not (rows or arrays):
         o.refuse_options(query, options, ["exclude", "encoding"], "applies only to --rows")
     if isinstance(loaded, Understudy):

@@ -46,6 +46,7 @@ def simulate(
     """Draw a table whose true graph is known."""
     import latentia as lt
     from latentia.data.io.export import csv_text, write_csv
+    from latentia.formats.models import read_causal_model
 
     if sum(source is not None for source in (nodes, graph, model)) > 1:
         raise InputError("Give only one of --nodes, --graph and --model.")
@@ -54,7 +55,7 @@ def simulate(
     if as_json and not output:
         raise InputError("--json prints the truth in place of the rows. Add --output for those.")
     if model:
-        result = lt.read_model(model)
+        result: Any = read_causal_model(model)
         result = truth = result.intervene(o.node_values("--do", do, result.graph.nodes))
         data = truth.sample(rows, seed)[list(truth.graph.measured)]
     else:

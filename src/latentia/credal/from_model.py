@@ -28,11 +28,23 @@ Claim = tuple[float, float, Formula, Formula]
 def credal_network(
     model: Model, *, level: float = 0.95, strength: float | None = None
 ) -> CredalNetwork:
-    """The network with an atom `node=state` for each state of a model of probability tables.
+    """A model of probability tables as a credal network, with an atom `node=state` for each state.
 
-    Its intervals all hold at once with probability at least `level`, so its bounds cover the true
-    answers too. With `strength`, they are those of Walley's (1996) imprecise Dirichlet model
-    instead, as if that many more cases could fall anywhere. A stated table stays precise.
+    Args:
+        model: A model whose kernels are tables.
+        level: The confidence of the intervals.
+        strength: Use Walley's (1996) imprecise Dirichlet model instead, as if this many more cases
+            could fall anywhere.
+
+    Returns:
+        A network whose intervals all hold at once with probability `level`, so that its bounds
+        cover the true answers too. A stated table stays precise.
+
+    Examples:
+        >>> model = lt.fit("X --> Y", lt.simulate("X --> Y", kind="categorical", levels=2).data)
+        >>> bounds = credal.credal_network(model).bounds("X=a")
+        >>> bounds.lower < model.query("X")["a"] < bounds.upper
+        True
     """
     require_model(model)
     tables = node_tables(model, model.order)

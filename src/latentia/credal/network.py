@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from textwrap import shorten
-from typing import Any
 
 from latentia.credal.consistency import check_consistency
 from latentia.credal.inference.engine import BoundsEngine, QueryBounds
@@ -20,7 +19,7 @@ from latentia.optimize.program import TIME_LIMIT, Deadline
 from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.files import PathLike, write_text
-from latentia.runtime.results import Result, plain
+from latentia.runtime.results import Document, Result, plain
 from latentia.runtime.wording import counted, listed, paragraphs
 
 MAX_ATOMS = 5_000
@@ -176,7 +175,7 @@ class CredalNetwork(Result):
             self.structure,
         )
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return {
             "sentences": [str(sentence) for sentence in self.sentences],
             "markov": CONDITIONS[self.markov],
@@ -216,6 +215,20 @@ def _text(given: Formula) -> str | None:
 def read_credal(
     path: PathLike, *, markov: str = "lcn", encoding: str | None = None
 ) -> CredalNetwork:
-    """The logical credal network in an `.lcn` file, under a Markov condition."""
+    """Read a logical credal network.
+
+    Args:
+        path: An `.lcn` file.
+        markov: lcn, structure, chain, directed or global.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The network, under the Markov condition.
+
+    Examples:
+        >>> _ = Path("rain.lcn").write_text("0.2 <= P(rain) <= 0.3")
+        >>> lt.read_credal("rain.lcn").atoms
+        ('rain',)
+    """
     sentences, notes = parse_sentences(read_text(with_encoding(path, encoding)), source=str(path))
     return CredalNetwork(tuple(sentences), markov, tuple(notes))

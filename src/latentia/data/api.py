@@ -1,14 +1,17 @@
 """The one door through which users' data come in."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
+
+import numpy as np
 
 from latentia.data.covariance import Covariance
 from latentia.data.io.summary_rows import without_summary_rows
 from latentia.data.schema.infer import build_table
 from latentia.data.source import (
+    DataFrame,
     Source,
     Types,
     choose_columns,
@@ -20,7 +23,9 @@ from latentia.data.table import Table
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike
-from latentia.runtime.names import Names, as_names
+from latentia.runtime.names import ByName, Names, as_names
+
+Data = PathLike | DataFrame | ByName[object] | Sequence[object] | np.ndarray | Table | Covariance
 
 
 def read_table(
@@ -31,11 +36,23 @@ def read_table(
     types: Types = None,
     encoding: str | None = None,
 ) -> Table:
-    """A delimited text, Excel, Parquet, Stata or SPSS file as a typed table.
+    """Read a delimited text, Excel, Parquet, Stata, SPSS or SAS file.
 
-    `columns` chooses columns and `exclude` leaves some out. `types` maps names to "continuous",
-    "ordinal" or "categorical" where the inferred type is not the right one. `encoding` is that of
-    a text file, such as "cp1250", where it is guessed wrongly.
+    Args:
+        path: The file. Its suffix tells the kind.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The typed table, which any function takes as `data`. Its `notes` say how it was read.
+
+    Examples:
+        >>> _ = Path("t.csv").write_text("kg;smokes\\n70,5;yes\\n81,2;no\\n64,0;no\\n")
+        >>> lt.read_table("t.csv").types
+        ('continuous', 'categorical')
     """
     return as_table(with_encoding(path, encoding), columns=columns, exclude=exclude, types=types)
 

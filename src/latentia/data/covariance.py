@@ -2,10 +2,9 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from latentia.runtime.errors import InputError, check_count, unknown_name
 from latentia.runtime.names import Name, as_names
@@ -19,7 +18,7 @@ class Covariance:
 
     def __init__(
         self,
-        matrix: Any,
+        matrix: ArrayLike,
         rows: int,
         names: Iterable[Name] | None = None,
         *,

@@ -4,20 +4,27 @@ import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
 from latentia.data.literals import IDENTIFIER_NAME
 from latentia.runtime.errors import InputError, check_choice, unknown_name
-from latentia.runtime.names import Names, as_names
+from latentia.runtime.names import ByName, Names, as_names
 
 # Each column's type by its name, or one type for all columns.
-Types = Mapping[Any, str] | str | None
+Types = ByName[str] | str | None
 
 ROW_LABELS = "row labels"
 _LABEL_NAMES = ("", "rownames", "Unnamed: 0")
 COLUMN_TYPES = ("continuous", "ordinal", "categorical")
+
+
+class DataFrame(Protocol):
+    """A frame of pandas, polars or Dask, or an Arrow table."""
+
+    @property
+    def columns(self) -> object: ...
 
 
 @dataclass(frozen=True, eq=False)

@@ -21,7 +21,14 @@ from latentia.data.schema.numeric_columns import (
     plainly_continuous,
     type_numbers,
 )
-from latentia.data.source import Source, Types, choose_columns, declared_types, is_dask_frame
+from latentia.data.source import (
+    DataFrame,
+    Source,
+    Types,
+    choose_columns,
+    declared_types,
+    is_dask_frame,
+)
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike
@@ -45,31 +52,46 @@ class NeedsRows(InputError):
 
 
 def stream_covariance(
-    source: Any,
+    source: PathLike | DataFrame,
     *,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
     encoding: str | None = None,
 ) -> Covariance:
-    """The covariance of continuous columns in a Parquet or CSV file or a Dask DataFrame.
+    """The covariance of continuous columns, from one pass over a table too large to load.
 
-    Rows with a gap in a column in use are left out, which is sound if cells are missing for
-    reasons unrelated to the data; the result's `rows` and `notes` say how many remain.
+    Rows with a missing cell are left out, which is sound if cells are missing completely at random.
+
+    Args:
+        source: A Parquet or CSV file, or a Dask DataFrame.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The covariance. Its `rows` and `notes` say how many rows remain.
+
+    Examples:
+        >>> lt.simulate(3, 500).data.to_parquet("long.parquet")
+        >>> lt.stream_covariance("long.parquet")
+        Covariance of 3 columns over 500 rows
     """
-    source = with_encoding(source, encoding)
-    if is_dask_frame(source):
-        header = Source(tuple(map(str, source.columns)), None)
+    data: Any = with_encoding(source, encoding)
+    if is_dask_frame(data):
+        header = Source(tuple(map(str, data.columns)), None)
         at, names, declared = _choose(header, columns, exclude, types)
-        sums = _sum_dask(source.iloc[:, at], names, declared)
+        sums = _sum_dask(data.iloc[:, at], names, declared)
         return _finish(sums, names, declared, "The Dask frame was reduced where it lies")
-    if not (isinstance(source, str | os.PathLike) and (blocks := open_blocks(source))):
+    if not (isinstance(data, str | os.PathLike) and (blocks := open_blocks(data))):
         raise InputError(
             "Only a Parquet file, a CSV file (not in UTF-16) or a Dask frame can be streamed. "
             "Save the table as one of these."
         )
     at, names, declared = _choose(blocks.header, columns, exclude, types)
-    with reading(source), Task("Reading rows", blocks.rows) as task:
+    with reading(data), Task("Reading rows", blocks.rows) as task:
         sums = _total((_sum_block(block, declared) for block in blocks.read(at)), names, task)
     return _finish(sums, names, declared, "The file was read in one pass instead of being loaded")
 

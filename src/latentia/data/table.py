@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.data.structure import RowStructure
 from latentia.runtime.errors import unknown_name
 from latentia.runtime.names import Name
 
@@ -31,6 +32,7 @@ class Table:
     left_out: Mapping[str, str] = field(default_factory=dict)
     # Sentences on how the source was read, for results to pass on.
     notes: tuple[str, ...] = ()
+    structure: RowStructure = field(default_factory=RowStructure, repr=False)
 
     @property
     def rows(self) -> int:
@@ -84,4 +86,4 @@ class Table:
 
     def take(self, rows: NDArray[Any]) -> "Table":
         """These rows, by position or mask. Levels stay, even those that no longer occur."""
-        return replace(self, values=self.values[rows])
+        return replace(self, values=self.values[rows], structure=self.structure.take(rows))

@@ -6,7 +6,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from latentia.data.api import column_names
+from latentia.data.api import Data, column_names
+from latentia.data.source import Types
 from latentia.discovery.build import result_of
 from latentia.discovery.context_variables import read_with_context
 from latentia.discovery.options import Budget, Options
@@ -16,7 +17,9 @@ from latentia.discovery.subsampling import stability
 from latentia.evidence.claims import claims_of
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.function import FunctionTest, TestFunction
-from latentia.evidence.sample import prepare
+from latentia.evidence.independence.oracle import Oracle
+from latentia.evidence.preparation import prepare
+from latentia.evidence.sample import Sample
 from latentia.graph.knowledge import Knowledge, checked_knowledge
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
@@ -26,7 +29,7 @@ from latentia.runtime.names import Names, as_names
 
 
 def discover(
-    data: Any,
+    data: Data | Oracle | Sample,
     method: str = "auto",
     test: str | TestFunction = "auto",
     alpha: float = 0.01,
@@ -40,7 +43,7 @@ def discover(
     *,
     columns: Names | None = None,
     exclude: Names | None = None,
-    types: Any = None,
+    types: Types = None,
     context: Names | None = None,
     colliders: str = "auto",
     clusters: bool = False,
@@ -51,24 +54,43 @@ def discover(
 ) -> Discovery:
     """Learn what the data can say about the causal graph over their columns.
 
+    A search that reaches a limit, or Ctrl-C, gives its last finished round, marked incomplete.
+
     Args:
-        data: A frame, Arrow table, 2-D array, path, `Covariance` or `Oracle`.
-        method: auto, icd, fci, rfci or fci+, which allow hidden causes and give a PAG; or pc,
-            snap or boss, which assume none and give a CPDAG.
-        test: auto, fisher_z, rank, chi2, g2, mixed, kci, rcot, or a function (x, y, given) -> p.
+        data: A frame, an Arrow table, a dict of columns, a 2-D array, a path, a `Covariance` or an
+            `Oracle`.
+        method: auto, icd, fci, rfci or fci+, which allow hidden causes and give a PAG; or pc, snap
+            or boss, which assume none and give a CPDAG.
+        test: auto, fisher_z, rank, chi2, g2, mixed, kci, rcot, or a function `(x, y, given) -> p`.
             With a function, `data` only supplies the names, and may be a list of them.
         alpha: A p-value above this is read as independence.
+        knowledge: Tiers of time, and required or forbidden edges.
         targets: Examine only the columns that may cause these.
         selection_bias: Allow that rows were selected by something that the columns affect.
-        max_order, max_tests, time_limit: Stop at this size of conditioning set, number of tests
-            or seconds. The result is then the last finished round, marked incomplete.
+        max_order: Stop at this size of conditioning set.
         resamples: Repeat the search on this many random halves of the rows, for `stability`.
         workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
-        columns, exclude, types: Choose columns, and declare their types.
+        seed: The seed of everything random.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
         context: Columns such as site or condition, which may act on any other and have no cause.
-        colliders: auto, majority, max_p, conservative or standard.
-        clusters: Thin edges within clusters of columns first; it can save costly tests.
+        colliders: How an unshielded triple is decided: auto, majority, max_p, conservative or
+            standard.
+        clusters: Thin the edges within clusters of columns first, which can save costly tests.
         prefilter: With `targets`, prune up to this order before the search proper.
+        max_tests: Stop after this many tests; `math.inf` lifts the default limit.
+        time_limit: Stop after this many seconds.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The graph, with the evidence for each edge.
+
+    Examples:
+        >>> data = lt.simulate("A --> C <-- B", 5000, weights=0.8).data
+        >>> lt.discover(data).graph.edge("A", "C")
+        'o->'
     """
     call = describe_call(discover, locals())
     data = with_encoding(data, encoding)
@@ -92,7 +114,7 @@ def discover(
 
 
 def rounds(
-    data: Any,
+    data: Data | Oracle,
     test: str | TestFunction = "auto",
     alpha: float = 0.01,
     knowledge: Knowledge | None = None,
@@ -103,11 +125,38 @@ def rounds(
     *,
     columns: Names | None = None,
     exclude: Names | None = None,
-    types: Any = None,
+    types: Types = None,
     context: Names | None = None,
     encoding: str | None = None,
 ) -> Iterator[Discovery]:
-    """ICD's graph after each round, with its `guarantee`. The last one is `complete`."""
+    """ICD's graph after each round of tests.
+
+    Args:
+        data: A frame, an Arrow table, a dict of columns, a 2-D array, a path, a `Covariance` or an
+            `Oracle`.
+        test: auto, fisher_z, rank, chi2, g2, mixed, kci, rcot, or a function `(x, y, given) -> p`.
+            With a function, `data` only supplies the names, and may be a list of them.
+        alpha: A p-value above this is read as independence.
+        knowledge: Tiers of time, and required or forbidden edges.
+        targets: Examine only the columns that may cause these.
+        selection_bias: Allow that rows were selected by something that the columns affect.
+        workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
+        seed: The seed of everything random.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        context: Columns such as site or condition, which may act on any other and have no cause.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Yields:
+        A `Discovery` with its `guarantee`. The last one is `complete`.
+
+    Examples:
+        >>> data = lt.simulate("A --> B --> C", 2000).data
+        >>> [len(found.graph.edges) for found in lt.rounds(data)]
+        [3, 2]
+    """
     arguments = {name: value for name, value in locals().items() if name != "data"}
     found = discover(data, "icd", max_order=0, **arguments)
     yield found
@@ -165,10 +214,9 @@ def _executor(workers: Workers, built_in_test: bool) -> AbstractContextManager[E
 
 
 def _finish(run: Run, budget: Budget, executor: Executor, call: str) -> Discovery:
-    for _ in run.advance(budget, executor):
-        pass
+    run.advance(budget, executor)
     found = result_of(run, executor, call)
-    if run.finished or run.options.method != "icd":
+    if run.finished or not run.options.algorithm.anytime:
         return found
     return replace(found, _resume=partial(_resumed, run, call))
 

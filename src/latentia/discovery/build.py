@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from latentia.discovery.live_provenance import LiveProvenance
 from latentia.discovery.orientation.orient import Oriented
-from latentia.discovery.results.discovery import Discovery, Dispute
-from latentia.discovery.results.provenance import LiveProvenance
+from latentia.discovery.results.discovery import Discovery
+from latentia.discovery.results.record import Dispute
 from latentia.discovery.run import Run
+from latentia.evidence.independence.registry import TESTS
 from latentia.graph.edges import edges_of
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
@@ -19,12 +21,6 @@ _STOPPED_BY = {
     "interrupt": "The search was interrupted",
     None: "The search has further rounds to run",
 }
-_LINEAR = "Relations are linear, or close to it."
-_SHAPES = {
-    "fisher_z": _LINEAR,
-    "rank": "Relations are linear once each column is put on a normal scale.",
-    "mixed": "Causes act additively, and linearly where they are continuous.",
-}
 
 
 def result_of(run: Run, executor: Executor, call: str) -> Discovery:
@@ -32,7 +28,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
     search, options, sample = run.search, run.options, run.sample
     names, test = search.names, run.scheduler.test
     graph = _named(run, oriented)
-    order_graph = run.order_graph() if options.method == "auto" else None
+    order_graph = run.order_graph() if options.algorithm.stages else None
     pruned = run.not_examined | {names[node]: why for node, why in search.pruned.items()}
     untested = ((a, b) for a, b in search.untested if b in oriented.marks.adjacent[a])
     disputes = (
@@ -42,7 +38,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
     return Discovery(
         graph=graph,
         method=options.method,
-        test=test.name if options.method != "boss" or run.scheduler.tests_run else None,
+        test=test.name if options.algorithm.stages or run.scheduler.tests_run else None,
         alpha=options.alpha,
         rows=sample.rows if sample else None,
         tests_run=run.scheduler.tests_run,
@@ -80,15 +76,15 @@ def _named(run: Run, oriented: Oriented) -> Graph:
 
 
 def _guarantee(run: Run) -> str:
-    order, method = run.search.skeleton.order, run.options.method
+    order, method = run.search.skeleton.order, run.options.algorithm
     if run.finished:
-        if method == "rfci":
+        if method.partial:
             return "If the tests are right, so is every mark, but extra edges may remain."
         return "If the data show the independences that hold, so does the graph, and no others."
     stop = _STOPPED_BY[run.stopped]
     if order < 0:
         return f"{stop} before its first round, so the graph claims nothing."
-    if method != "icd":
+    if not method.anytime:
         return f"{stop}. Extra edges may remain, and marks may change."
     return (
         f"{stop}. If the tests are right, two columns lack an edge exactly when at most "
@@ -128,8 +124,8 @@ def _assumptions(run: Run) -> Iterator[str]:
     if not options.selection_bias:
         yield "Rows were not selected by anything that the columns affect."
     yield "There are no feedback loops, and effects do not cancel exactly or hide in the noise."
-    if shape := _SHAPES.get(run.scheduler.test.name):
-        yield shape
+    if (test := TESTS.get(run.scheduler.test.name)) and test.assumption:
+        yield test.assumption
     if options.context:
         yield f"Nothing in the table causes, or shares a cause with, {listed(options.context)}."
 

@@ -3,14 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
+from latentia.discovery.methods import METHODS, Method
 from latentia.discovery.orientation.colliders import POLICIES
 from latentia.evidence.independence.registry import check_test
 from latentia.graph.knowledge import Knowledge
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
-
-WITH_HIDDEN_CAUSES = ("auto", "icd", "fci", "rfci", "fci+")
-METHODS = (*WITH_HIDDEN_CAUSES, "pc", "snap", "boss")
-_CLUSTERED = ("pc", "fci", "rfci", "fci+")
+from latentia.runtime.wording import listed
 
 
 @dataclass(frozen=True)
@@ -54,26 +52,31 @@ class Options:
             raise InputError(conflict)
 
     @property
+    def algorithm(self) -> Method:
+        return METHODS[self.method]
+
+    @property
     def allows_hidden(self) -> bool:
-        return self.method in WITH_HIDDEN_CAUSES
+        return self.algorithm.allows_hidden
 
     @property
     def collider_policy(self) -> str:
-        """`auto` takes what measured best for each kind of graph."""
+        """`auto` takes the best in the table of collider policies in docs/discovery.md."""
         if self.colliders != "auto":
             return self.colliders
         return "majority" if self.allows_hidden else "max_p"
 
     def _conflict(self) -> str | None:
-        if self.method == "snap" and not self.targets:
+        if self.algorithm.needs_targets and not self.targets:
             return 'SNAP learns the graph around `targets`. Name some, or use method="pc".'
-        if self.prefilter and (not self.targets or self.method in ("snap", "icd")):
+        if self.prefilter and (not self.targets or self.algorithm.prunes_each_round):
             return (
                 "prefilter sets how long to prune for `targets` before the search. It needs "
                 "targets, and is not for snap or icd, which prune after every round."
             )
-        if self.clusters and self.method not in _CLUSTERED:
-            return f"clusters=True works with {', '.join(_CLUSTERED)}. Choose one as the method."
+        if self.clusters and not self.algorithm.takes_clusters:
+            fitting = listed(name for name, method in METHODS.items() if method.takes_clusters)
+            return f"clusters=True works with {fitting}. Choose one as the method."
         if not self.selection_bias:
             return None
         if not self.allows_hidden:

@@ -2,14 +2,14 @@
 
 import copy
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from latentia.discovery.constraint_based import clustering, fci, fci_plus, icd, rfci, snap
+from latentia.discovery.constraint_based import clustering, snap
 from latentia.discovery.hybrid import gfci
+from latentia.discovery.methods import Method
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation.colliders import Colliders, decide
 from latentia.discovery.orientation.orient import (
@@ -18,12 +18,11 @@ from latentia.discovery.orientation.orient import (
     orient_dag_class,
     orient_pag,
 )
-from latentia.discovery.score_based.boss import best_dag
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
 from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import IndependenceTest
-from latentia.evidence.independence.registry import choose_test
+from latentia.evidence.independence.registry import TESTS, choose_test
 from latentia.evidence.sample import Sample
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Executor
@@ -51,7 +50,6 @@ class Run:
             options = replace(options, knowledge=options.knowledge.over(self.columns))
         self.options = options
         self.not_examined: dict[str, str] = {}
-        self.parents: list[set[int]] | None = None
         # What ended the search early: "max_order", "max_tests", "time_limit" or "interrupt".
         self.stopped: str | None = None
         self.finished = False
@@ -75,8 +73,8 @@ class Run:
         twin.scheduler = twin._search.scheduler
         return twin
 
-    def advance(self, budget: Budget, executor: Executor) -> Iterator[int]:
-        """Go on until the method ends or the budget does, yielding each finished order."""
+    def advance(self, budget: Budget, executor: Executor) -> None:
+        """Go on until the method ends or the budget does."""
         scheduler = self.scheduler
         deadline = None if budget.time_limit is None else time.monotonic() + budget.time_limit
         self.stopped = None
@@ -86,9 +84,10 @@ class Run:
                 if self._search is None and self.options.targets:
                     self._prune_marginally()
                 self.search.max_order = budget.max_order
-                share = gfci.WORK_SHARE if self.options.method == "auto" else 1
-                with scheduler.budget(budget.max_tests, deadline, share):
-                    yield from self._stages()
+                with scheduler.budget(
+                    budget.max_tests, deadline, self.options.algorithm.work_share
+                ):
+                    self._stages()
                 self.finished = True
             except OutOfBudget as stop:
                 self.stopped = stop.args[0]
@@ -99,49 +98,35 @@ class Run:
             finally:
                 scheduler.executor = Executor()
 
-    def _stages(self) -> Iterator[int]:
-        method, search = self.options.method, self.search
-        if method in ("icd", "snap"):
-            for order in icd.rounds(search) if method == "icd" else search.levels():
-                if order:
-                    self._prune()
-                yield order
-            return
-        for order in search.levels() if self.options.prefilter else ():
+    def _stages(self) -> None:
+        method = self.options.algorithm
+        for order in self.search.levels() if self.options.prefilter else ():
             self._prune()
             if order >= self.options.prefilter:
                 break
-        if method in ("auto", "boss"):
-            self._from_order_search()
-            return
+        if method.start:
+            self._start(method)
         if self.options.clusters:
             self._thin_by_clusters()
-        yield from search.levels()
-        if method == "fci":
-            fci.possible_d_sep(search)
-        elif method == "rfci":
-            rfci.check_paths(search)
-        elif method == "fci+":
-            if self.options.clusters:
-                search.shrink_separators()
-            fci_plus.remove_d_sep_links(search)
+        for order in method.stages(self.search) if method.stages else ():
+            if order and method.prunes_each_round:
+                self._prune()
 
-    def _from_order_search(self) -> None:
+    def _start(self, method: Method) -> None:
         if self.search.skeleton.order >= 0:
             max_order = self.search.max_order
             self._narrow(self.search.pruned)
             self.search.max_order = max_order
-        assert self.sample is not None
-        deadline = self.scheduler.deadline
-        self.parents, converged = best_dag(self.sample, self.search.constraints, deadline=deadline)
-        gfci.start_from(self.search, self.parents)
+        assert self.sample and method.start
+        search, deadline = self.search, self.scheduler.deadline
+        parents, converged = method.start(self.sample, search.constraints, deadline)
+        gfci.start_from(search, parents)
+        search.moments = self.sample.moments
         if not converged:
             late = deadline is not None and time.monotonic() > deadline
             raise OutOfBudget("time_limit" if late else "interrupt")
-        if self.search.constraints.required:
-            gfci.check_required(self.search)
-        if self.options.method == "auto":
-            gfci.refine(self.search, self.parents, self.sample.moments)
+        if search.constraints.required:
+            gfci.check_required(search)
 
     def _thin_by_clusters(self) -> None:
         search = self.search
@@ -153,6 +138,7 @@ class Run:
             similarity = search.skeleton.matrix().astype(np.float64)
         split = partial(clustering.normalised_cut, similarity, seed=self.options.seed)
         clustering.thin_by_clusters(search, split)
+        search.clustered = True
 
     def _targets(self) -> list[int]:
         return sorted(map(self.scheduler.test.names.index, set(self.options.targets)))
@@ -194,14 +180,14 @@ class Run:
             )
 
     def order_graph(self) -> Oriented | None:
-        if self.parents is None:
+        if self.search.parents is None:
             return None
-        return class_of_dag(gfci.dag_links(self.parents), self.search.constraints)
+        return class_of_dag(gfci.dag_links(self.search.parents), self.search.constraints)
 
     def orient(self, executor: Executor) -> Oriented:
         """The graph as it stands. If the search is unfinished, no further test is run for it."""
         search, options = self.search, self.options
-        if options.method == "boss":
+        if options.algorithm.stages is None:
             return self.order_graph() or self._without_tests()
         if search.skeleton.order < 0:
             return self._without_tests()
@@ -218,7 +204,7 @@ class Run:
                     search,
                     self._colliders(),
                     options.selection_bias,
-                    partial=hasty or options.method == "rfci",
+                    partial=hasty or options.algorithm.partial,
                     tails=not hasty,
                 )
             finally:
@@ -227,8 +213,8 @@ class Run:
     def _colliders(self) -> Colliders:
         settled = self.finished or self.stopped == "max_order"
         policy = self.options.collider_policy if settled else "standard"
-        if self.parents is not None:
-            return gfci.colliders(self.search, self.parents, policy)
+        if self.search.parents is not None:
+            return gfci.colliders(self.search, self.search.parents, policy)
         return decide(self.search, policy)
 
     def _orient_dag_class(self) -> Oriented:
@@ -263,15 +249,15 @@ class Run:
 
 
 def resolved(options: Options, sample: Sample | None) -> Options:
-    """`auto` starts from a linear or multinomial score, so where that does not fit it means ICD."""
-    scorable = sample is not None and options.test not in ("kci", "rcot")
-    if options.method == "boss" and not scorable:
+    """The options with the method that takes over where a score does not fit the data."""
+    method = options.algorithm
+    scorable = sample is not None and TESTS[options.test].scorable
+    if method.start and not method.otherwise and not scorable:
         raise InputError(
-            'The boss method scores a table and runs no tests. Use method="pc" with this test.'
+            f'The {options.method} method scores a table and runs no tests. Use method="pc" with '
+            "this test."
         )
-    if options.method != "auto":
-        return options
     too_gapped = sample is not None and sample.heavy_gaps and not sample.all_discrete
-    if scorable and not too_gapped and not options.selection_bias:
-        return options
-    return replace(options, method="icd", prefilter=0)
+    if method.otherwise and (not scorable or too_gapped or options.selection_bias):
+        return replace(options, method=method.otherwise, prefilter=0)
+    return options

@@ -1,19 +1,17 @@
-"""How often each edge and mark comes back when the search is run on halves of the rows.
-
-Halves are drawn without replacement, since repeated rows would make every test too eager.
-"""
+"""How often each edge and mark comes back when the search is run on halves of the rows."""
 
 from collections import Counter, defaultdict
 from dataclasses import replace
+from functools import partial
 
 from latentia.discovery.options import Budget, Options
-from latentia.discovery.results.discovery import Stability
+from latentia.discovery.results.record import Stability
 from latentia.discovery.run import Run
+from latentia.evidence.resampling import on_halves
 from latentia.evidence.sample import Sample
 from latentia.graph.edges import GLYPHS, MARKS, Edge, edges_of
 from latentia.graph.graph import Graph
 from latentia.runtime.executor import Executor
-from latentia.runtime.progress import Task, progress
 
 
 def stability(
@@ -23,20 +21,18 @@ def stability(
     if options.targets:
         sample = sample.select(graph.nodes)
         knowledge = options.knowledge and options.knowledge.restricted_to(graph.nodes)
-        method = "pc" if options.method == "snap" else options.method
+        method = "pc" if options.algorithm.needs_targets else options.method
         options = replace(options, targets=(), prefilter=0, method=method, knowledge=knowledge)
     drawn = {(a, b) for a, _, b in graph.edges}
     counts: dict[tuple[str, str], Counter[str]] = defaultdict(
         Counter, {p: Counter() for p in drawn}
     )
-    with Task("Resampling", count) as task:
-        for edges in executor.map(_edges_of_half, (sample, options, budget), range(count)):
-            for a, glyph, b in edges:
-                if (b, a) in drawn or ((a, b) not in drawn and b < a):
-                    at_a, at_b = MARKS[glyph]
-                    a, glyph, b = b, GLYPHS[at_b, at_a], a
-                counts[a, b][glyph] += 1
-            task.advance()
+    for edges in on_halves(sample, partial(_edges, options, budget), count, options.seed, executor):
+        for a, glyph, b in edges:
+            if (b, a) in drawn or ((a, b) not in drawn and b < a):
+                at_a, at_b = MARKS[glyph]
+                a, glyph, b = b, GLYPHS[at_b, at_a], a
+            counts[a, b][glyph] += 1
     for seen in counts.values():
         seen["none"] = count - seen.total()
     return tuple(
@@ -45,12 +41,9 @@ def stability(
     )
 
 
-def _edges_of_half(job: tuple[Sample, Options, Budget], number: int) -> list[Edge]:
-    sample, options, budget = job
-    run, serial = Run(sample.half(options.seed, number), options), Executor()
-    with progress(None):
-        for _ in run.advance(budget, serial):
-            pass
-        if run.stopped == "interrupt":
-            raise KeyboardInterrupt
-        return edges_of(run.search.names, run.orient(serial).marks.links())
+def _edges(options: Options, budget: Budget, sample: Sample) -> list[Edge]:
+    run, serial = Run(sample, options), Executor()
+    run.advance(budget, serial)
+    if run.stopped == "interrupt":
+        raise KeyboardInterrupt
+    return edges_of(run.search.names, run.orient(serial).marks.links())

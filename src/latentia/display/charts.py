@@ -13,7 +13,7 @@ from latentia.display.legend import INK, LOOKS, MUTED, RUST, printable
 from latentia.runtime.extras import require
 
 if TYPE_CHECKING:
-    from latentia.effects.result import Overlap, Sensitivity
+    from latentia.effects.record import Overlap, Sensitivity
 
 ERASED, DOUBTFUL = "#f0c9b8", "#fcf0d2"
 GROUP_COLOURS = (LOOKS["treatment"].fill, "#d9a02b", "#2f7d57", "#6b4c9a", RUST, MUTED)

@@ -12,7 +12,8 @@ from latentia.display.result_scenes import has_scene, scene_of
 from latentia.runtime.wording import counted, figure
 
 if TYPE_CHECKING:
-    from latentia.effects.result import Contrast, Effect
+    from latentia.effects.record import Contrast
+    from latentia.effects.result import Effect
     from latentia.latent.result import HiddenCauses
 
 

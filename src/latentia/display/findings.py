@@ -13,9 +13,11 @@ from latentia.graph.meanings import meanings
 from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
-    from latentia.discovery.results.discovery import Discovery, Stability
+    from latentia.discovery.results.discovery import Discovery
     from latentia.discovery.results.provenance import Separator
-    from latentia.effects.result import EffectTable, Sensitivity
+    from latentia.discovery.results.record import Stability
+    from latentia.effects.record import Sensitivity
+    from latentia.effects.result import EffectTable
     from latentia.latent.result import HiddenCauses
 
 MOST_SEPARATORS = 10

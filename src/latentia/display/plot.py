@@ -47,11 +47,22 @@ class Picture:
 
 
 def plot(result: object, path: PathLike | None = None, *, focus: Names | None = None) -> Picture:
-    """Draw a graph, or a result's graph, and write it to `path` (.svg, .png or .pdf) if given.
+    """Draw a graph, or a result's graph, with a legend.
 
-    `focus` keeps the 20 nodes nearest to those named. A large graph with a treatment, an outcome
-    or targets is cropped around them, and any other only past 300 nodes or 600 edges. A caption
-    says what was cropped.
+    A large graph with a treatment, an outcome or targets is cropped around them, and any other only
+    past 300 nodes or 600 edges. A caption says what was cropped.
+
+    Args:
+        result: A graph, its text, or a result that has one.
+        path: A .svg, .png or .pdf file to write.
+        focus: Keep the 20 nodes nearest to these.
+
+    Returns:
+        The picture, which shows itself in a notebook.
+
+    Examples:
+        >>> lt.plot(lt.Graph.parse("A --> B"), "graph.svg")
+        <Picture of 2 nodes, 1 edge>
     """
     scene = scene_of(result)
     if names := as_names(focus):

@@ -46,10 +46,22 @@ class Report:
 
 
 def report(result: Result, path: PathLike | None = None) -> Report:
-    """The result as a page to send to a colleague, written to `path` (.html) if given.
+    """A result as one page to send to a colleague. It holds no row of the data.
 
     It leads with the answer, then gives the graph, the evidence, what was left out, the
-    assumptions, and the call that reproduces it. It holds no row of the data.
+    assumptions, and the call that reproduces it.
+
+    Args:
+        result: Any result.
+        path: An .html file to write.
+
+    Returns:
+        The page, which shows itself in a notebook.
+
+    Examples:
+        >>> page = lt.report(lt.discover(lt.simulate(4).data), "found.html")
+        >>> Path("found.html").read_text("utf-8") == page.html
+        True
     """
     if not isinstance(result, Result):
         raise InputError(

@@ -2,39 +2,70 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, cast, get_args
+from typing import TypedDict, Unpack, get_args, overload
 
+from latentia.data.api import Data
+from latentia.data.source import Types
 from latentia.data.table import State
 from latentia.discovery.results.discovery import Discovery
 from latentia.effects.assemble import Context, answer
-from latentia.effects.fit import EstimationOptions, UnsupportedError
+from latentia.effects.designs.registry import identify
+from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
-from latentia.effects.question import Question, with_learned_graph, with_search, with_stated_graph
-from latentia.effects.result import Effect, EffectTable, Estimand
+from latentia.effects.question import Question
+from latentia.effects.record import Estimand
+from latentia.effects.result import Effect, EffectTable
 from latentia.evidence.independence.registry import TESTS
-from latentia.graph.graph import Graph
+from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.knowledge import Knowledge, checked_knowledge
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
-from latentia.runtime.errors import InputError, check_choice, check_count, check_share
+from latentia.runtime.errors import check_choice, check_count, check_share
 from latentia.runtime.executor import Workers
-from latentia.runtime.names import Names, as_names
+from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.progress import Task
 
 
+class _Options(TypedDict, total=False):
+    control: State | None
+    outcome_model: Learner | None
+    treatment_model: Learner | None
+    test: str
+    alpha: float
+    resamples: int
+    workers: Workers
+    seed: int
+    columns: Names | None
+    exclude: Names | None
+    types: Types
+    encoding: str | None
+
+
+@overload
+def effect(  # type: ignore[overload-overlap]  # Text is iterable, yet it is one name.
+    data: Data, treatment: Name, outcome: Name, before: Names | None = ...,
+    knowledge: Knowledge | None = ..., graph: GraphLike | None = ..., estimand: Estimand = ...,
+    **options: Unpack[_Options],
+) -> Effect: ...  # fmt: skip
+@overload
 def effect(
-    data: Any,
+    data: Data, treatment: Names, outcome: Names, before: Names | None = ...,
+    knowledge: Knowledge | None = ..., graph: GraphLike | None = ..., estimand: Estimand = ...,
+    **options: Unpack[_Options],
+) -> EffectTable: ...  # fmt: skip
+def effect(
+    data: Data,
     treatment: Names,
     outcome: Names,
     before: Names | None = None,
     knowledge: Knowledge | None = None,
-    graph: Any = None,
-    estimand: str = "ate",
+    graph: GraphLike | None = None,
+    estimand: Estimand = "ate",
     *,
     control: State | None = None,
-    outcome_model: Any = None,
-    treatment_model: Any = None,
+    outcome_model: Learner | None = None,
+    treatment_model: Learner | None = None,
     test: str = "auto",
     alpha: float = 0.01,
     resamples: int = 0,
@@ -42,26 +73,44 @@ def effect(
     seed: int = 0,
     columns: Names | None = None,
     exclude: Names | None = None,
-    types: Any = None,
+    types: Types = None,
     encoding: str | None = None,
-) -> Any:
-    """What `treatment` does to `outcome`: an `Effect`, with a verdict on how far to trust it.
-
-    A list of treatments or of outcomes gives an `EffectTable` of all pairs, from one search.
+) -> Effect | EffectTable:
+    """What `treatment` does to `outcome`, with a verdict on how far to trust it.
 
     Args:
-        data: A frame, Arrow table, 2-D array, path or `Covariance`.
-        before: The columns settled before the treatment, which in turn precedes the outcome.
-            Other columns are left out unless `knowledge` names them.
+        data: A frame, an Arrow table, a dict of columns, a 2-D array, a path or a `Covariance`.
+        treatment: The possible cause, or several.
+        outcome: What it may affect, or several.
+        before: The columns settled before the treatment, which in turn precedes the outcome. Other
+            columns are left out unless `knowledge` names them.
+        knowledge: Tiers of time, and required or forbidden edges.
         graph: Your own graph or its text, which is trusted and checked against the data. A
             `Discovery`, a PAG or a CPDAG counts as learned, and has to hold up like our own.
-        estimand: "ate" for the average effect, or "att" for the effect on the treated.
+        estimand: "ate" for the average treatment effect, or "att" for the effect on the treated.
         control: The treatment's level that the others are compared with.
-        outcome_model, treatment_model: scikit-learn estimators to use in place of splines.
-        test, alpha: The search's independence test and its level, as in `discover`.
+        outcome_model: A scikit-learn estimator for the outcome regression, in place of splines.
+        treatment_model: The same for the propensity score.
+        test: The independence test, as in `discover`.
+        alpha: Its level.
         resamples: Repeat search and verdict on this many halves of the rows, for `stability`.
         workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
-        columns, exclude, types: Choose columns, and declare their types.
+        seed: The seed of everything random.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        An `Effect`. A list of treatments or of outcomes gives an `EffectTable` of all pairs, from
+        one search.
+
+    Examples:
+        >>> data = lt.simulate("age --> dose --> cure; age --> cure", 5000, weights=0.8).data
+        >>> answer = lt.effect(data, "dose", "cure", before="age")
+        >>> answer.verdict, round(answer.estimate, 1), answer.adjustment
+        ('assumed', 0.8, ('age',))
     """
     call = describe_call(effect, locals())
     data = with_encoding(data, encoding)
@@ -70,26 +119,14 @@ def effect(
     check_share("alpha", alpha)
     check_count("resamples", resamples)
     check_count("seed", seed)
+    search = SearchOptions(checked_knowledge(knowledge), test, alpha, seed)
+    drawn = graph if graph is None or isinstance(graph, Discovery) else Graph.of(graph)
+    asked = as_names(treatment), as_names(outcome)
     question = Question(
-        data, as_names(treatment), as_names(outcome), columns, exclude, types, control
+        data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers
     )
-    plan = SearchOptions(checked_knowledge(knowledge), test, alpha, seed)
-    if graph is None:
-        context, findings = with_search(question, plan, before, resamples, workers)
-    elif before is not None or knowledge or resamples:
-        raise InputError(
-            "`before`, `knowledge` and `resamples` guide a search, and with `graph` none is run. "
-            "Put what you know in the graph, or leave the graph out."
-        )
-    elif isinstance(graph, Discovery):
-        context, findings = with_learned_graph(question, plan, graph)
-    elif (drawn := Graph.of(graph)).kind in ("pag", "cpdag"):
-        context, findings = with_learned_graph(question, plan, drawn)
-    else:
-        context, findings = with_stated_graph(question, plan, drawn)
-    options = EstimationOptions(
-        cast(Estimand, estimand), control, outcome_model, treatment_model, seed
-    )
+    context, findings = identify(question)
+    options = EstimationOptions(estimand, control, outcome_model, treatment_model, seed)
     if _is_one(treatment) and _is_one(outcome):
         return replace(answer(context, findings[0], *question.pairs[0], options), call=call)
     return _table(context, findings, question, options, call)

@@ -10,7 +10,8 @@ from latentia.effects.estimation import Estimated, Estimation, as_contrasts
 from latentia.effects.fit import EstimationOptions, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.given_graph import remedies
-from latentia.effects.result import Effect, Possibility, Range
+from latentia.effects.record import Possibility, Range
+from latentia.effects.result import Effect
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph

@@ -16,7 +16,7 @@ from latentia.effects.estimators.registry import fit_by_strategy
 from latentia.effects.estimators.regression import association
 from latentia.effects.fit import EstimationOptions, UnsupportedError
 from latentia.effects.frame import Frame
-from latentia.effects.result import Contrast, Overlap, Sensitivity
+from latentia.effects.record import Contrast, Overlap, Sensitivity
 from latentia.effects.strategy import Strategy
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
@@ -144,7 +144,7 @@ class Estimation:
         """The plain association: the contrast with this label, or the first."""
         estimates = association(self.bare)
         label = label if label in estimates else next(iter(estimates))
-        return as_contrasts({label: infer(estimates[label])})[0]
+        return as_contrasts({label: infer(estimates[label], self.bare.structure)})[0]
 
     def estimate(self, strategy: Strategy) -> Estimated:
         strategy = replace(strategy, given=self.in_table_order(strategy.given))
@@ -213,7 +213,9 @@ def _arranged(table: Table) -> Table:
 def _run(frame: Frame, strategy: Strategy) -> Estimated:
     fit = fit_by_strategy(frame, strategy)
     try:
-        estimates = {label: infer(estimate) for label, estimate in fit.estimates.items()}
+        estimates = {
+            label: infer(estimate, frame.structure) for label, estimate in fit.estimates.items()
+        }
     except UnboundedRatio:
         raise UnsupportedError(
             "The instrument is too weak in these data to bound the effect."
@@ -221,7 +223,7 @@ def _run(frame: Frame, strategy: Strategy) -> Estimated:
     return Estimated(
         fit.method,
         estimates,
-        {label: infer(estimate) for label, estimate in fit.curve.items()},
+        {label: infer(estimate, frame.structure) for label, estimate in fit.curve.items()},
         min((sensitivity(frame, each) for each in fit.exposures), key=lambda s: s.robustness_value),
         fit.overlap,
         frame.rows,

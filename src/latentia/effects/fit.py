@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, Self
 
 from latentia.data.table import State
-from latentia.effects.result import Estimand, Overlap
+from latentia.effects.record import Estimand, Overlap
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.stats.influence import LinearEstimate, Ratio

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia.data.covariance import Covariance
 from latentia.data.reference_level import reference_level
+from latentia.data.structure import RowStructure
 from latentia.data.table import State, Table
 from latentia.effects.fit import EstimationOptions, Exposure, UnsupportedError
 from latentia.runtime.arrays import Floats, Positions
@@ -15,7 +16,7 @@ from latentia.runtime.errors import unknown_name
 from latentia.runtime.wording import counted, listed
 from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.influence import LinearEstimate
-from latentia.stats.levels import level_contrasts
+from latentia.stats.levels import indicators, level_contrasts
 from latentia.stats.linalg import centred, joined, standardised
 from latentia.stats.ols import Projection, Regression
 
@@ -40,6 +41,10 @@ class Frame:
     @property
     def rows(self) -> int:
         return self.source.rows
+
+    @property
+    def structure(self) -> RowStructure:
+        return self.source.structure if isinstance(self.source, Table) else RowStructure()
 
     def levels(self, name: str) -> tuple[State, ...]:
         source = self.source
@@ -77,11 +82,13 @@ class Frame:
     def _indicators(self, name: str, levels: Sequence[State]) -> Floats:
         assert isinstance(self.source, Table)
         codes = [self.levels(name).index(level) for level in levels]
-        return (self.source.column(name)[:, None] == codes).astype(np.float64)
+        return indicators(self.source.column(name), codes).T.astype(np.float64)
 
     @cached_property
     def arm(self) -> Positions:
-        """Each row's position in `arms`."""
+        """Each row's position in `arms`; 0 if there are none."""
+        if not self.arms:
+            return np.zeros(self.rows, np.intp)
         return self._indicators(self.treatment, self.arms).argmax(axis=1)
 
     @cached_property

@@ -1,14 +1,9 @@
 """An answer as plain sentences."""
 
-from __future__ import annotations
+from collections.abc import Iterable, Iterator, Sequence
 
-from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
-
+from latentia.effects.record import Contrast, EffectRecord, Interval, Sensitivity
 from latentia.runtime.wording import bulleted, by_reason, counted, figure, listed, wrapped
-
-if TYPE_CHECKING:
-    from latentia.effects.result import Contrast, Effect, EffectTable, Interval, Sensitivity
 
 MOST_LINES = 20
 MOST_REASONS = 6
@@ -18,7 +13,7 @@ def with_interval(estimate: float, interval: Interval) -> str:
     return f"{figure(estimate)} (95% interval {figure(interval[0])} to {figure(interval[1])})"
 
 
-def headline(effect: Effect) -> str:
+def headline(effect: EffectRecord) -> str:
     x, y = effect.treatment, effect.outcome
     if effect.verdict == "not_a_cause":
         return f"{x} is not a cause of {y}: its effect is zero."
@@ -35,7 +30,7 @@ def headline(effect: Effect) -> str:
     )
 
 
-def describe(effect: Effect) -> str:
+def describe(effect: EffectRecord) -> str:
     blocks = [
         wrapped(headline(effect)),
         wrapped(f"Verdict: {effect.verdict}. {effect.reason}"),
@@ -55,23 +50,23 @@ def describe(effect: Effect) -> str:
     return "\n\n".join(block for block in blocks if block)
 
 
-def tabulate(table: EffectTable) -> str:
+def tabulate(effects: Sequence[EffectRecord], refused: Iterable[tuple[str, str, str]]) -> str:
     rows = [("treatment", "outcome", "verdict", "effect")]
-    rows += [(e.treatment, e.outcome, e.verdict, _in_brief(e)) for e in table.effects]
+    rows += [(e.treatment, e.outcome, e.verdict, _in_brief(e)) for e in effects]
     widths = [max(len(row[i]) for row in rows) for i in range(3)]
     lines = ["  ".join([*map(str.ljust, row, widths), row[3]]) for row in rows]
-    contradictions = dict.fromkeys(c for e in table.effects for c in e.contradictions)
+    contradictions = dict.fromkeys(c for e in effects for c in e.contradictions)
     blocks = [
         "\n".join(lines),
         _section("The data contradict your graph:", contradictions),
-        _section("Not estimated:", (f"{x} on {y}: {why}" for x, y, why in table.refused)),
+        _section("Not estimated:", (f"{x} on {y}: {why}" for x, y, why in refused)),
         "An assumed effect holds only if no hidden cause drives both. Ask about one pair for its "
         "reasons.",
     ]
     return "\n\n".join(block for block in blocks if block)
 
 
-def _in_brief(effect: Effect) -> str:
+def _in_brief(effect: EffectRecord) -> str:
     if effect.contrasts:
         first = effect.contrasts[0]
         return f"{with_interval(first.estimate, first.interval)} for {first.label}"
@@ -82,7 +77,7 @@ def _compared(contrast: Contrast) -> str:
     return f"{contrast.label}: {with_interval(contrast.estimate, contrast.interval)}"
 
 
-def _possibilities(effect: Effect) -> Iterator[str]:
+def _possibilities(effect: EffectRecord) -> Iterator[str]:
     for option in effect.possible:
         if option.adjustment is None:
             yield f"0, if {option.condition}"
@@ -91,7 +86,7 @@ def _possibilities(effect: Effect) -> Iterator[str]:
             yield f"{value}, adjusted for {listed(option.adjustment)}, if {option.condition}"
 
 
-def _figures(effect: Effect) -> Iterator[str]:
+def _figures(effect: EffectRecord) -> Iterator[str]:
     if effect.method:
         adjusted = listed(effect.adjustment or (), most=20)
         rows = counted(effect.rows, "row")
@@ -134,7 +129,7 @@ def robustness(sensitivity: Sensitivity) -> Iterator[str]:
         )
 
 
-def _notes(effect: Effect) -> Iterator[str]:
+def _notes(effect: EffectRecord) -> Iterator[str]:
     yield from effect.notes
     groups = by_reason(effect.left_out)
     if len(groups) > MOST_REASONS:

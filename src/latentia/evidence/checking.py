@@ -6,12 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from latentia.data.api import column_names
+from latentia.data.api import Data, column_names
+from latentia.data.source import Types
 from latentia.evidence.independence.batch import Batch, IndependenceTest
 from latentia.evidence.independence.function import FunctionTest, TestFunction
 from latentia.evidence.independence.registry import check_test, choose_test
-from latentia.evidence.sample import Sample, prepare
-from latentia.graph.graph import Graph
+from latentia.evidence.preparation import prepare
+from latentia.evidence.sample import Sample
+from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.implications import implied_independences
 from latentia.runtime.arrays import Floats
 from latentia.runtime.calls import describe_call
@@ -98,18 +100,34 @@ def _lines(statements: list[Independence]) -> Iterator[str]:
 
 
 def check(
-    graph: Any,
-    data: Any,
+    graph: GraphLike,
+    data: Data,
     test: str | TestFunction = "auto",
     alpha: float = 0.05,
     *,
-    types: Any = None,
+    types: Types = None,
     seed: int = 0,
     encoding: str | None = None,
 ) -> Check:
-    """Test the independences that `graph` (a Graph, its text or a Discovery) implies.
+    """Test the conditional independences that a graph implies.
 
-    If the graph is right, the chance of any violation is at most `alpha`.
+    Args:
+        graph: A graph, its text, or a result that has one.
+        data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
+        test: The independence test, as in `discover`.
+        alpha: If the graph is right, the chance of any violation is at most this.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        seed: The seed of everything random.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        Each independence with its p-value, and the `violations` among them.
+
+    Examples:
+        >>> data = lt.simulate("A --> B --> C", 2000).data
+        >>> print(lt.check("A --> B <-- C", data).violations[0])
+        A and C
     """
     call = describe_call(check, locals())
     data = with_encoding(data, encoding)

@@ -1,26 +1,20 @@
-"""Data made ready for searches: read, audited, coded, and put in a canonical column order."""
+"""Data as searches see them: without redundant columns, and in a canonical column order."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.api import as_data, as_table
-from latentia.data.audit.collinearity import NEEDED, Redundant, redundant_columns
-from latentia.data.audit.columns import MIN_ROWS, audit_columns
+from latentia.data.audit.collinearity import Redundant, redundant_columns
 from latentia.data.canonical_order import canonical_columns, canonical_rows
 from latentia.data.covariance import Covariance
 from latentia.data.moments.correlation import Moments, moments_of
-from latentia.data.moments.encoding import as_continuous, with_normal_scores
-from latentia.data.schema.infer import ColumnProblems
 from latentia.data.table import ColumnType, Table
-from latentia.evidence.skew import irregular_columns, prefers_ranks
+from latentia.evidence.skew import irregular_columns
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Names, as_names
-from latentia.runtime.wording import listed
 
 # Past this many columns, correlations are computed only when a search asks for them.
 WIDE = 2_000
@@ -69,6 +63,14 @@ class Sample:
     @cached_property
     def table(self) -> Table | None:
         return self.source.select(self.names) if isinstance(self.source, Table) else None
+
+    @property
+    def rows_as_read(self) -> Table:
+        if self.table is None:
+            raise InputError(
+                "This needs rows, which a covariance matrix lacks. Give the table itself."
+            )
+        return self.table
 
     @cached_property
     def coded(self) -> Table | None:
@@ -131,84 +133,30 @@ class Sample:
         source = self.source.select(chosen)
         coded = source if self._coded is self.source else self._coded.select(chosen)
         # Among fewer columns of an audited sample no new relation can hold, so the nodes stay.
-        return _arranged(source, coded, self.ranked, self.aside, audit=self.wide)
+        return arranged(source, coded, self.ranked, self.aside, audit=self.wide)
 
     def whole(self) -> "Sample":
         """All columns with all their correlations."""
-        return _arranged(self.source, self._coded, self.ranked, self.aside) if self.wide else self
+        return arranged(self.source, self._coded, self.ranked, self.aside) if self.wide else self
 
     @cached_property
     def row_order(self) -> NDArray[np.intp]:
-        if self.table is None:
-            raise InputError("A covariance matrix has no rows to resample. Give the table itself.")
-        return canonical_rows(self.table)
+        return canonical_rows(self.rows_as_read)
 
     def half(self, seed: int, number: int) -> "Sample":
         """One of a seed's random halves of the rows, with the same column order.
 
         Halves 0 and 1 share no row, nor do 2 and 3, and so on.
         """
-        shuffled = np.random.default_rng([seed, number // 2]).permutation(self.row_order)
-        rows = shuffled[number % 2 :: 2]
+        rng = np.random.default_rng([seed, number // 2])
+        rows = self.rows_as_read.structure.halves(self.row_order, rng)[number % 2]
         assert self.table and self.coded
         table = self.table.take(rows)
         coded = table if self.coded is self.table else self.coded.take(rows)
         return Sample(table, coded, self.ranked, np.arange(len(self.names)))
 
 
-def prepare(
-    data: Any,
-    *,
-    columns: Names | None = None,
-    exclude: Names | None = None,
-    types: Mapping[Any, Any] | None = None,
-    test: Any = "auto",
-    keep_rows: bool = False,
-    claims: Callable[[Sequence[str]], Mapping[str, float]] | None = lambda names: {},
-) -> Sample:
-    """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through.
-
-    A long file is streamed into its covariance, unless `keep_rows` or the test needs the rows.
-    `claims` gives, from the names of the columns, those of `SetAside`.
-    """
-    if isinstance(data, Sample):
-        return data
-    needs_rows = keep_rows or test not in ("auto", "fisher_z")
-    read = as_table if needs_rows else as_data
-    problems: Sequence[str] = ()
-    try:
-        source = read(data, columns=columns, exclude=exclude, types=types)
-    except ColumnProblems as error:
-        if error.rest is None or error.rest.rows < MIN_ROWS:
-            raise
-        source, problems = error.rest, error.problems
-    aside = SetAside(source, claims(source.names) if claims else None)
-    if not isinstance(source, Table):
-        return _arranged(source, source, False, aside)
-    needed = [name for name, claim in (aside.claims or {}).items() if claim == NEEDED]
-    constant = audit_columns(source, needed, problems)
-    if constant and claims:
-        aside = replace(aside, columns=dict.fromkeys(constant, Redundant("it is constant")))
-        source = source.select(name for name in source.names if name not in aside.columns)
-    table = _as_numbers(source, test) if test in ("fisher_z", "rank") else source
-    ranked = test == "rank" or (test in ("auto", "mixed") and prefers_ranks(table))
-    coded = with_normal_scores(table) if ranked else table
-    if len(source.names) > WIDE:
-        return Sample(source, coded, ranked, aside=aside)
-    return _arranged(source, coded, ranked, aside)
-
-
-def _as_numbers(table: Table, test: str) -> Table:
-    kinds = zip(table.names, table.types, table.levels, strict=True)
-    if nominal := [name for name, kind, levels in kinds if kind == "categorical" and levels[2:]]:
-        raise InputError(
-            f"The {test} test needs numbers, but the levels of {listed(nominal)} have no order. "
-            'Use test="auto", or leave such columns out.'
-        )
-    return as_continuous(table)
-
-
-def _arranged(
+def arranged(
     source: Table | Covariance,
     coded: Table | Covariance,
     ranked: bool,
@@ -228,7 +176,7 @@ def _arranged(
                 kept = [name for name in source.names if name not in redundant]
                 rest = source.select(kept)
                 aside = replace(aside, columns={**aside.columns, **redundant})
-                return _arranged(
+                return arranged(
                     rest, rest if coded is source else coded.select(kept), ranked, aside
                 )
     return Sample(source, coded, ranked, order, moments, notes, aside)

@@ -5,7 +5,6 @@ from latentia.formats.graphs import (
     graph_text,
     read_diagram,
     read_graph,
-    read_graph_or_discovery,
     write_graph,
 )
 from latentia.formats.knowledge import read_knowledge, write_knowledge
@@ -28,7 +27,6 @@ __all__ = [
     "graph_text",
     "read_diagram",
     "read_graph",
-    "read_graph_or_discovery",
     "read_knowledge",
     "to_causal_learn",
     "to_matrix",

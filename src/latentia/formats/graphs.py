@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from latentia.formats import dagitty, dot, lavaan, matrix_files, native, tetrad
 from latentia.formats.diagram import Diagram
 from latentia.formats.matrices import CONVENTIONS
-from latentia.graph.graph import Graph, Kind
+from latentia.graph.graph import Graph, GraphLike, Kind
 from latentia.runtime.decoding import read_text, with_encoding
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.files import PathLike, has_content, keep_finished_work, write_text
@@ -60,21 +60,47 @@ def read_graph(
     kind: Kind | None = None,
     encoding: str | None = None,
 ) -> Graph:
-    """The graph in a file: Latentia's text or JSON, a saved result, Tetrad, dagitty, DOT or BIF.
+    """Read a graph: Latentia's text or JSON, a saved result, Tetrad, dagitty, DOT, BIF or a matrix.
 
-    The content tells the format. A matrix does not, so its `format` must name a convention:
-    "pcalg-pag", "pcalg-cpdag", "causal-learn" or "adjacency". `kind` overrules the kind that
-    the file states or its edges imply.
+    Args:
+        path: The file.
+        format: The content tells the format. A matrix does not, so name its convention:
+            "pcalg-pag", "pcalg-cpdag", "causal-learn" or "adjacency".
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The graph.
+
+    Examples:
+        >>> _ = Path("g.dagitty").write_text("dag { A -> B }")
+        >>> lt.read_graph("g.dagitty").edges
+        (('A', '-->', 'B'),)
     """
     return read_diagram(with_encoding(path, encoding), format, kind=kind).graph
 
 
 def read_diagram(path: PathLike, format: str | None = None, *, kind: Kind | None = None) -> Diagram:
-    """Like `read_graph`, with the exposure, outcome and adjusted nodes of a dagitty file."""
+    """Read a graph with the roles and the layout that a dagitty file gives its nodes.
+
+    Args:
+        path: The file.
+        format: The content tells the format. A matrix does not, so name its convention:
+            "pcalg-pag", "pcalg-cpdag", "causal-learn" or "adjacency".
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+
+    Returns:
+        The graph with its exposure, outcome and adjusted nodes.
+
+    Examples:
+        >>> _ = Path("g.dagitty").write_text("dag { A [exposure] A -> B }")
+        >>> formats.read_diagram("g.dagitty").exposure
+        ('A',)
+    """
     if format is None and Path(path).suffix.lower() == ".bif":
         from latentia.formats.models import read_model
 
-        graph = read_model(path).graph
+        graph = Graph.of(read_model(path))
         return Diagram(graph.replace(kind=kind) if kind else graph)
     if format is not None:
         check_choice("format to read", format, READERS)
@@ -103,11 +129,19 @@ def parse_graph(text: str, kind: Kind | None = None) -> Graph:
     return READERS[_format_of(text, "")](text, kind).graph
 
 
-def write_graph(graph: Any, path: PathLike, format: str | None = None) -> None:
-    """Write a graph, a `Diagram` or the graph of a result, unless the format cannot hold it.
+def write_graph(graph: GraphLike, path: PathLike, format: str | None = None) -> None:
+    """Write a graph, unless the format cannot hold it.
 
-    Without `format`, the suffix decides: .graph (Latentia's text), .json, .txt (Tetrad),
-    .dagitty, .dot or .gv, and .lav (lavaan).
+    Args:
+        graph: A graph, a `Diagram`, or a result that has a graph.
+        path: The file.
+        format: By default the suffix decides: .graph (Latentia's text), .json, .txt (Tetrad),
+            .dagitty, .dot or .gv, and .lav (lavaan).
+
+    Examples:
+        >>> lt.write_graph(lt.Graph.parse("A o-> B"), "g.txt")
+        >>> lt.read_graph("g.txt").kind
+        'pag'
     """
     suffix = Path(path).suffix.lower()
     if format is None and suffix not in _SUFFIXES:
@@ -131,8 +165,20 @@ def _holds_matrix(path: PathLike) -> bool:
         return False
 
 
-def graph_text(graph: Any, format: str) -> str:
-    """The text that `write_graph` would write."""
+def graph_text(graph: GraphLike, format: str) -> str:
+    """A graph in the syntax of another tool.
+
+    Args:
+        graph: A graph, a `Diagram`, or a result that has a graph.
+        format: text, json, tetrad, dagitty, dot, lavaan, or the convention of a matrix.
+
+    Returns:
+        The text that `write_graph` would write.
+
+    Examples:
+        >>> formats.graph_text(lt.Graph.parse("A --> B"), "lavaan").strip()
+        'B ~ A'
+    """
     check_choice("format to write", format, WRITERS)
     return WRITERS[format](_as_diagram(graph))
 

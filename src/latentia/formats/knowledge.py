@@ -27,9 +27,20 @@ _Line = tuple[int, list[str]]
 def read_knowledge(
     path: PathLike, columns: Names | None = None, *, encoding: str | None = None
 ) -> Knowledge:
-    """The knowledge in a Tetrad file, or in JSON with "tiers", "required" and "forbidden".
+    """Read background knowledge.
 
-    `columns` is needed only to fill in Tetrad's wildcards, as in `gene*`.
+    Args:
+        path: A Tetrad knowledge file, or JSON with "tiers", "required" and "forbidden".
+        columns: The table's names, which are needed only for Tetrad's wildcards, as in `gene*`.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The tiers, and the required and forbidden edges.
+
+    Examples:
+        >>> _ = Path("k.json").write_text('{"tiers": [["age"], ["*"]]}')
+        >>> lt.read_knowledge("k.json").tiers
+        (('age',), ('*',))
     """
     text = read_text(with_encoding(path, encoding))
     with located(path):
@@ -39,7 +50,18 @@ def read_knowledge(
 
 
 def write_knowledge(knowledge: Knowledge, path: PathLike, format: str | None = None) -> None:
-    """Write Tetrad's text, or JSON where the name ends in .json."""
+    """Write background knowledge.
+
+    Args:
+        knowledge: What to write.
+        path: The file.
+        format: "tetrad" or "json". By default it is JSON where the name ends in .json.
+
+    Examples:
+        >>> formats.write_knowledge(lt.Knowledge(required=[("A", "B")]), "k.txt")
+        >>> lt.read_knowledge("k.txt").required
+        (('A', 'B'),)
+    """
     default = "json" if Path(path).suffix.lower() == ".json" else "tetrad"
     write_text(path, knowledge_text(knowledge, format or default))
 

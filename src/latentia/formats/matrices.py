@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.formats.diagram import graph_of, require_edges, require_unmarked
 from latentia.graph.edges import MARKS
@@ -54,10 +55,19 @@ CONVENTIONS = {
 
 
 def to_matrix(graph: Graph, convention: str) -> "pd.DataFrame":
-    """The graph as a square frame, with its nodes on both axes.
+    """A graph as another tool's adjacency matrix.
 
-    For `a --> b`, (M[a, b], M[b, a]) is (2, 3) in "pcalg-pag", (0, 1) in "pcalg-cpdag",
-    (-1, 1) in "causal-learn" and (1, 0) in "adjacency".
+    Args:
+        graph: The graph.
+        convention: For `a --> b`, `(M[a, b], M[b, a])` is (2, 3) in "pcalg-pag", (0, 1) in
+            "pcalg-cpdag", (-1, 1) in "causal-learn" and (1, 0) in "adjacency".
+
+    Returns:
+        A square frame, with the nodes on both axes.
+
+    Examples:
+        >>> formats.to_matrix(lt.Graph.parse("a --> b"), "causal-learn").values.tolist()
+        [[0, -1], [1, 0]]
     """
     import pandas as pd
 
@@ -79,9 +89,23 @@ def to_matrix(graph: Graph, convention: str) -> "pd.DataFrame":
 
 
 def from_matrix(
-    matrix: Any, convention: str, *, nodes: Names | None = None, kind: Kind | None = None
+    matrix: ArrayLike, convention: str, *, nodes: Names | None = None, kind: Kind | None = None
 ) -> Graph:
-    """The inverse of `to_matrix`. A frame names its nodes; an array needs `nodes`."""
+    """The graph in another tool's adjacency matrix.
+
+    Args:
+        matrix: A frame, which names its nodes, or an array.
+        convention: As in `to_matrix`.
+        nodes: The names, for an array.
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+
+    Returns:
+        The graph.
+
+    Examples:
+        >>> formats.from_matrix([[0, 1], [0, 0]], "adjacency", nodes=["a", "b"]).edges
+        (('a', '-->', 'b'),)
+    """
     check_choice("matrix convention", convention, CONVENTIONS)
     drawing = matrix_drawing(matrix, convention, nodes)
     if kind is None and convention == "pcalg-pag":

@@ -2,7 +2,7 @@
 
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from latentia.formats.diagram import graph_of, require_edges, require_unmarked
 from latentia.formats.matrices import matrix_drawing, to_matrix
@@ -14,12 +14,28 @@ from latentia.runtime.errors import InputError, MissingExtraError
 _PGMPY_SIGNS = {TAIL: "-", ARROW: ">", CIRCLE: "o"}
 _PGMPY_MARKS = {sign: mark for mark, sign in _PGMPY_SIGNS.items()}
 
+if TYPE_CHECKING:
+    from causallearn.graph.GeneralGraph import GeneralGraph
+    from causallearn.graph.GraphClass import CausalGraph
+    from networkx import DiGraph
+    from networkx import Graph as NetworkxGraph
 
-def to_networkx(graph: Graph, *, marks: bool = False) -> Any:
-    """A DiGraph, in which an undirected edge is an arc each way.
 
-    Other edges are refused, since networkx's algorithms would follow them as arrows. With
-    `marks`, any graph becomes a MultiDiGraph whose arcs carry their glyph as "marks".
+def to_networkx(graph: Graph, *, marks: bool = False) -> "DiGraph":
+    """A graph as an object of networkx.
+
+    Args:
+        graph: The graph.
+        marks: Make any graph a MultiDiGraph whose arcs carry their glyph as "marks".
+
+    Returns:
+        A DiGraph, in which an undirected edge is an arc each way. Other edges are refused, since
+        networkx's algorithms would follow them as arrows.
+
+    Examples:
+        >>> theirs = formats.to_networkx(lt.Graph.parse("A --> B"))
+        >>> formats.from_networkx(theirs).edge("A", "B")
+        '-->'
     """
     networkx = _peer("networkx", "networkx")
     if not marks:
@@ -36,8 +52,21 @@ def to_networkx(graph: Graph, *, marks: bool = False) -> Any:
     return result
 
 
-def from_networkx(source: Any, *, kind: Kind | None = None) -> Graph:
-    """The inverse of `to_networkx`. The edges of an undirected graph are undirected."""
+def from_networkx(source: "NetworkxGraph", *, kind: Kind | None = None) -> Graph:
+    """The graph in an object of networkx.
+
+    Args:
+        source: Any networkx graph. The edges of an undirected one are undirected.
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+
+    Returns:
+        The graph.
+
+    Examples:
+        >>> theirs = formats.to_networkx(lt.Graph.parse("A --> B"))
+        >>> formats.from_networkx(theirs).edge("A", "B")
+        '-->'
+    """
     drawing = _nodes_of(source.nodes)
     for node, attributes in source.nodes(data=True):
         if attributes.get("hidden") or attributes.get("observed") == "no":
@@ -49,8 +78,20 @@ def from_networkx(source: Any, *, kind: Kind | None = None) -> Graph:
     return graph_of(drawing, kind or source.graph.get("kind"))
 
 
-def to_causal_learn(graph: Graph) -> Any:
-    """A GeneralGraph."""
+def to_causal_learn(graph: Graph) -> "GeneralGraph":
+    """A graph as an object of causal-learn.
+
+    Args:
+        graph: The graph.
+
+    Returns:
+        A GeneralGraph.
+
+    Examples:
+        >>> theirs = formats.to_causal_learn(lt.Graph.parse("A --> B"))
+        >>> formats.from_causal_learn(theirs).edge("A", "B")
+        '-->'
+    """
     require_unmarked(graph.selected, "selected on", "causal-learn")
     general, node_class, node_type = (
         getattr(_peer(f"causallearn.graph.{name}", "causal-learn"), name)
@@ -71,8 +112,21 @@ def to_causal_learn(graph: Graph) -> Any:
     return result
 
 
-def from_causal_learn(source: Any, *, kind: Kind | None = None) -> Graph:
-    """The graph of a GeneralGraph, or of the CausalGraph that causal-learn's `pc` returns."""
+def from_causal_learn(source: "GeneralGraph | CausalGraph", *, kind: Kind | None = None) -> Graph:
+    """The graph in an object of causal-learn.
+
+    Args:
+        source: A GeneralGraph, or the CausalGraph that `pc` returns.
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+
+    Returns:
+        The graph.
+
+    Examples:
+        >>> theirs = formats.to_causal_learn(lt.Graph.parse("A --> B"))
+        >>> formats.from_causal_learn(theirs).edge("A", "B")
+        '-->'
+    """
     general = getattr(source, "G", source)
     names = [node.get_name() for node in general.get_nodes()]
     drawing = matrix_drawing(general.graph, "causal-learn", names)
@@ -85,8 +139,20 @@ def from_causal_learn(source: Any, *, kind: Kind | None = None) -> Graph:
     return graph_of(drawing, kind or stated, ancestral=True)
 
 
-def to_pgmpy(graph: Graph) -> Any:
-    """pgmpy's DAG, PDAG, ADMG or MAG, by the graph's kind; a PAG becomes an AncestralBase."""
+def to_pgmpy(graph: Graph) -> "NetworkxGraph":
+    """A graph as an object of pgmpy.
+
+    Args:
+        graph: The graph.
+
+    Returns:
+        A DAG, PDAG, ADMG or MAG, by the graph's kind; a PAG becomes an AncestralBase.
+
+    Examples:
+        >>> theirs = formats.to_pgmpy(lt.Graph.parse("A --> B"))
+        >>> formats.from_pgmpy(theirs).edge("A", "B")
+        '-->'
+    """
     base = _peer("pgmpy.base", "pgmpy")
     require_unmarked(graph.selected, "selected on", "pgmpy")
     graph.require_legal()
@@ -108,8 +174,21 @@ def to_pgmpy(graph: Graph) -> Any:
     return result
 
 
-def from_pgmpy(source: Any, *, kind: Kind | None = None) -> Graph:
-    """The graph of one of pgmpy's graphs or Bayesian networks."""
+def from_pgmpy(source: "NetworkxGraph", *, kind: Kind | None = None) -> Graph:
+    """The graph in an object of pgmpy.
+
+    Args:
+        source: One of pgmpy's graphs or Bayesian networks.
+        kind: Read the graph as a dag, admg, cpdag, mpdag, mag or pag, whatever its source says.
+
+    Returns:
+        The graph.
+
+    Examples:
+        >>> theirs = formats.to_pgmpy(lt.Graph.parse("A --> B"))
+        >>> formats.from_pgmpy(theirs).edge("A", "B")
+        '-->'
+    """
     base = _peer("pgmpy.base", "pgmpy")
     drawing = _nodes_of(source.nodes)
     drawing.hidden = {str(node) for node in getattr(source, "latents", ())}

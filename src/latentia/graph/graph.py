@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal, get_args
+from typing import Any, Literal, Protocol, get_args
 
 from latentia.graph import text
 from latentia.graph.edges import ARROW, GLYPHS, MARKS, TAIL, Edge, Links, edges_of, spelled
@@ -14,7 +14,7 @@ from latentia.graph.paths.projection import project
 from latentia.graph.paths.reachability import ancestors, connected, descendants, topological_order
 from latentia.runtime.errors import InputError, check_choice, unknown_name
 from latentia.runtime.names import Name, Names, as_names
-from latentia.runtime.results import Result
+from latentia.runtime.results import Document, Result
 
 Kind = Literal["dag", "admg", "cpdag", "mpdag", "mag", "pag"]
 
@@ -91,7 +91,7 @@ class Graph(Result):
         )
 
     @classmethod
-    def of(cls, source: Any) -> "Graph":
+    def of(cls, source: object) -> "Graph":
         """A `graph` argument as a Graph: itself, its text, or a result that has one."""
         graph = getattr(source, "graph", source)
         if not isinstance(graph, Graph | str):
@@ -114,7 +114,7 @@ class Graph(Result):
         options = ("nodes", "kind", "hidden", "selected", "partial", "kind_in_doubt")
         return cls(stored["edges"], **{key: stored[key] for key in options if key in stored})
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return {
             "kind": self.kind,
             "nodes": list(self.nodes),
@@ -125,7 +125,7 @@ class Graph(Result):
             **({"kind_in_doubt": True} if self.kind_in_doubt else {}),
         }
 
-    def replace(self, **changes: Any) -> "Graph":
+    def replace(self, **changes: object) -> "Graph":
         """A copy with some of the constructor's arguments changed."""
         settled = {"kind_in_doubt": False} if "kind" in changes else {}
         return Graph.from_dict(self.to_dict() | settled | changes)
@@ -352,3 +352,13 @@ def _checked_kind(edges: tuple[Edge, ...], kind: Kind | None) -> Kind:
                 f"a {kind.upper()} does not allow. Keep one of them."
             )
     return kind
+
+
+class HasGraph(Protocol):
+    """A result that holds a graph."""
+
+    @property
+    def graph(self) -> Graph | None: ...
+
+
+GraphLike = Graph | str | HasGraph

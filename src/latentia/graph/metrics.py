@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from latentia.graph.edges import ARROW, MARKS, TAIL
-from latentia.graph.graph import Graph
+from latentia.graph.graph import Graph, GraphLike
 from latentia.runtime.errors import InputError
 from latentia.runtime.results import Result
 from latentia.runtime.wording import counted, listed
@@ -54,13 +54,24 @@ class Comparison(Result):
         )
 
 
-def compare(found: Any, truth: Any) -> Comparison:
-    """Score `found` against `truth`. Each is a graph, its text, or a result that has a `graph`.
+def compare(found: GraphLike, truth: GraphLike) -> Comparison:
+    """Score a learned graph against the truth.
 
-    A true DAG is first turned into the most that `found` could say of it: its PAG, MAG or CPDAG,
-    by the kind of `found`, and its PAG where hidden nodes leave it no CPDAG. To score against the
-    DAG's own arrows, pass `found.replace(kind="mpdag")`. A mark on a false edge is false, and one
-    on a missed edge is missed.
+    A true DAG is first turned into the most that `found` could say of it: its PAG, MAG or CPDAG, by
+    the kind of `found`, and its PAG where hidden nodes leave it no CPDAG. To score against the
+    DAG's own arrows, pass `found.replace(kind="mpdag")`.
+
+    Args:
+        found: A graph, its text, or a result that has one.
+        truth: The same.
+
+    Returns:
+        Precision and recall of the adjacencies and of each kind of mark. A mark on a false edge is
+        false, and one on a missed edge is missed.
+
+    Examples:
+        >>> lt.compare("A o-> C; B o-> C", "A --> C <-- B").arrowheads.recall
+        1.0
     """
     found = Graph.of(found)
     truth = _in_the_terms_of(found, Graph.of(truth))

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
-from latentia.data.api import as_data
+from latentia.data.api import Data, as_data
 from latentia.data.source import Types, choose_columns
 from latentia.evidence.independence.function import TestFunction
 from latentia.evidence.independence.oracle import Oracle
@@ -36,7 +36,7 @@ _ASSUMPTIONS = {
 
 
 def find_latents(
-    data: Any,
+    data: Data | Oracle,
     method: str = "gin",
     *,
     alpha: float = 0.01,
@@ -53,21 +53,40 @@ def find_latents(
     seed: int = 0,
     encoding: str | None = None,
 ) -> HiddenCauses:
-    """Find the hidden variables behind a table, a `Covariance` or an `Oracle`.
+    """Find the hidden variables behind the columns, and how they cause each other.
 
-    method: "gin" clusters the columns under latents and orders those (Xie et al. 2020);
-        "hierarchy" also finds latents whose children are latents (after Xie et al. 2024);
-        "polytree" finds hidden nodes anywhere in a graph without loops, linear or not (the
-        problem of Sepehr and Materassi 2019).
-    test: "hsic" (the default), "exact_hsic" or "kci"; for a polytree, any test of `discover`.
-    clusters: "strict" uses rank tests and "factors" factor analysis; "auto" uses the strict model
-        where it fits. Or give your own, as {"speed": ["x7", "x8", "x9"], ...} or a list of lists.
-    factors: the number of factors, in place of parallel analysis.
-    max_latents: the most latent parents of one cluster; 2 by default, and 1 in a hierarchy.
-    procedure: "classic" runs GIN as Tetrad's manual describes it.
-    combine: "bonferroni" or "fisher", for the p-values of one GIN question. The default is
-        Fisher's method in the classic procedure only.
-    verbose: keep the steps of the search in the result's `trace`.
+    Args:
+        data: A frame, an Arrow table, a dict of columns, a 2-D array, a path, a `Covariance` or an
+            `Oracle`.
+        method: "gin" clusters the columns under latents and orders those (Xie et al. 2020).
+            "hierarchy" also finds latents whose children are latents (after Xie et al. 2024).
+            "polytree" finds hidden nodes anywhere in a graph without loops, linear or not (the
+            problem of Sepehr and Materassi 2019).
+        alpha: The level of the tests.
+        test: "hsic" (the default), "exact_hsic" or "kci"; for a polytree, any test of `discover`.
+        clusters: "strict" uses rank tests and "factors" factor analysis; "auto" uses the strict
+            model where it fits. Or give your own, as `{"speed": ["x7", "x8", "x9"]}` or a list of
+            lists.
+        factors: The number of factors, in place of parallel analysis.
+        max_latents: The most latent parents of one cluster; 2 by default, and 1 in a hierarchy.
+        procedure: "classic" runs GIN as Tetrad's manual describes it.
+        combine: "bonferroni" or "fisher", for the p-values of one GIN question. The default is
+            Fisher's method in the classic procedure only.
+        verbose: Keep the steps of the search in the result's `trace`.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        seed: The seed of everything random.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The latents with their indicators, their graph, and the fit of the model.
+
+    Examples:
+        >>> data = lt.simulate("(F) --> a; F --> b; F --> c; F --> d", 2000, weights=0.9).data
+        >>> lt.find_latents(data).latents
+        {'L1': ('a', 'b', 'c', 'd')}
     """
     call = describe_call(find_latents, locals())
     data = with_encoding(data, encoding)

@@ -14,7 +14,8 @@ from latentia.graph.orientation import meek
 from latentia.graph.orientation.equivalence import class_marks
 from latentia.graph.orientation.marks import Marks, Reason
 from latentia.latent.draft import Draft
-from latentia.latent.result import HiddenCauses, LatentEffect
+from latentia.latent.record import LatentEffect
+from latentia.latent.result import HiddenCauses
 from latentia.latent.sem.fit import LinearModel
 from latentia.latent.sem.standard_errors import Estimates
 from latentia.runtime.arrays import Floats

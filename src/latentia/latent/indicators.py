@@ -6,7 +6,8 @@ from functools import cached_property
 
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
-from latentia.evidence.sample import Sample, prepare
+from latentia.evidence.preparation import prepare
+from latentia.evidence.sample import Sample
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed

@@ -8,7 +8,7 @@ from latentia.data.table import Table
 from latentia.evidence.independence.function import TestFunction
 from latentia.evidence.independence.oracle import Oracle
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 from latentia.latent.build import Assembly
 from latentia.latent.constraints.base import ExactConditions
 from latentia.latent.constraints.sample import SampledConditions

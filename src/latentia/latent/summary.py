@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
-from latentia.latent.result import HiddenCauses
+from latentia.latent.record import HiddenCausesRecord
 from latentia.runtime.wording import bulleted, by_reason, counted, listed, wrapped
 
 _SOURCES = {
@@ -14,7 +14,7 @@ _SOURCES = {
 }
 
 
-def describe(found: HiddenCauses) -> str:
+def describe(found: HiddenCausesRecord) -> str:
     sections = [wrapped(headline(found))]
     if found.graph is not None:
         weights = ", with standardised loadings" if any(found.loadings.values()) else ""
@@ -37,7 +37,7 @@ def describe(found: HiddenCauses) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def headline(found: HiddenCauses) -> str:
+def headline(found: HiddenCausesRecord) -> str:
     if found.graph is None:
         return f"No latent polytree fits: {found.reason}."
     source = counted(len(found.graph.measured), "column")
@@ -55,14 +55,14 @@ def headline(found: HiddenCauses) -> str:
     return " ".join(sentences)
 
 
-def _measurements(found: HiddenCauses) -> Iterator[str]:
+def _measurements(found: HiddenCausesRecord) -> Iterator[str]:
     for latent, columns in found.latents.items():
         loadings = found.loadings.get(latent, {})
         shown = [f"{c} ({loadings[c]:.2f})" if c in loadings else c for c in columns]
         yield f"{latent}: {', '.join(shown) or 'joined to other hidden variables only'}"
 
 
-def _edges(found: HiddenCauses, graph: Graph) -> Iterator[str]:
+def _edges(found: HiddenCausesRecord, graph: Graph) -> Iterator[str]:
     numbers = {
         frozenset((e.cause, e.effect)): (
             f": effect {e.estimate:.2f} standard deviations "

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from latentia.models.interventions import Fixed
 from latentia.models.kernels.cpt import NO_COUNT, TableKernel
+from latentia.models.kernels.fixed import Fixed
 from latentia.models.model import Model
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError

@@ -9,7 +9,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from latentia.runtime.errors import check_count
 from latentia.runtime.progress import progress
@@ -17,9 +17,6 @@ from latentia.runtime.progress import progress
 Shared = TypeVar("Shared")
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
-
-# A number of threads, a `distributed.Client`, or None for a thread per core.
-Workers = Any
 
 MAX_DEFAULT_THREADS = 8
 
@@ -46,6 +43,16 @@ class Executor:
 
     def close(self) -> None:
         """Drop the work that is still pending."""
+
+
+class Client(Protocol):
+    """A `distributed.Client`."""
+
+    def as_current(self) -> AbstractContextManager[object]: ...
+
+
+# A number of threads, a cluster, or None for a thread per core.
+Workers = int | Client | Executor | None
 
 
 class _Pooled(Executor):
@@ -166,7 +173,7 @@ def _quietly(function: Callable[..., Any], shared: Any, item: Any) -> Any:
 
 
 @contextmanager
-def open_executor(workers: Workers) -> Iterator[Executor]:
+def open_executor(workers: Any) -> Iterator[Executor]:
     """The executor for a `workers` option. An executor that is already open passes through."""
     if isinstance(workers, Executor):
         yield workers

@@ -1,9 +1,12 @@
 """Names of columns and nodes. They are text; an integer stands for its digits."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
 
 Name = str | int
 Names = Name | Iterable[Name]
+Value = TypeVar("Value")
+ByName = Mapping[str, Value] | Mapping[int, Value]
 
 
 def as_names(names: Names | None) -> tuple[str, ...]:

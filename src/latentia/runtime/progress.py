@@ -58,7 +58,18 @@ _listener: ContextVar[Listener | None] = ContextVar("listener", default=_STATUS_
 
 @contextmanager
 def progress(listener: Listener | None) -> Iterator[None]:
-    """Within the block, send progress to `listener`; None silences it."""
+    """Within the block, send progress to a listener in place of standard error.
+
+    Args:
+        listener: A function of one `Step`, or None for silence.
+
+    Examples:
+        >>> steps = []
+        >>> with lt.progress(steps.append):
+        ...     found = lt.discover(lt.simulate(5).data)
+        >>> steps[-1].finished
+        True
+    """
     token = _listener.set(listener)
     try:
         yield

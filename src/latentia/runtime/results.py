@@ -6,6 +6,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar
 
+# A JSON object.
+Document = dict[str, object]
+
 
 class Result(ABC):
     """A frozen value that prints as plain sentences and converts to JSON.
@@ -26,7 +29,7 @@ class Result(ABC):
     def _repr_html_(self) -> str | None:
         return Result.notebook_view(self)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         """The result as dicts, lists, text and finite numbers, ready for `json.dumps`."""
         return _plain_fields(self)
 

@@ -2,19 +2,21 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from operator import index
+from typing import Any, SupportsIndex
 
 import numpy as np
 import pandas as pd
 
-from latentia.graph.graph import Graph
+from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.text import edge_text
 from latentia.models.inference import likelihood_weighting
 from latentia.models.kernels.variable import Values
 from latentia.models.model import Model
+from latentia.models.queries.result import Distribution
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, LimitError, check_count
-from latentia.runtime.results import Result
+from latentia.runtime.results import Document, Result
 from latentia.runtime.wording import counted, listed, wrapped
 from latentia.simulation.graphs import random_dag
 from latentia.simulation.mechanisms import Weights, edge_weights, random_model
@@ -87,6 +89,7 @@ class Simulation(Result):
         if self.kind == "nonlinear":
             return float(high.mean - low.mean)
         last = self.model.variables[outcome].states[-1]
+        assert isinstance(high, Distribution) and isinstance(low, Distribution)
         return float(high[last] - low[last])
 
     def _path_sum(self, treatment: str, outcome: str) -> float:
@@ -96,7 +99,7 @@ class Simulation(Result):
             effects[node] = sum(self.weights[p, node] * effects.get(p, 0.0) for p in parents)
         return effects[outcome]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return {**super().to_dict(), "weights": [[*edge, w] for edge, w in self.weights.items()]}
 
     def __str__(self) -> str:
@@ -112,7 +115,7 @@ class Simulation(Result):
 
 
 def simulate(
-    graph: Any = 10,
+    graph: GraphLike | int = 10,
     rows: int = 1000,
     *,
     kind: str = "linear",
@@ -125,22 +128,42 @@ def simulate(
     selected: int = 0,
     seed: int = 0,
 ) -> Simulation:
-    """Rows from a random "linear", "nonlinear" or "categorical" model.
+    """Draw rows from a random causal model.
 
-    `graph` is a DAG or its text, in which `A <-> B` stands for a hidden parent of both. Or it is
-    a number of measured nodes, for `random_dag` with `degree`, `max_parents`, `hidden` and
-    `selected`.
+    Args:
+        graph: A DAG or its text, in which `A <-> B` stands for a hidden parent of both. Or the
+            number of measured nodes of a random DAG.
+        rows: How many rows to draw.
+        kind: "linear", "nonlinear" or "categorical".
+        noise: "gaussian", "uniform", "laplace", "exponential", "gumbel", "peaked", or "mixed" for a
+            non-Gaussian one by node. It has unit variance.
+        weights: The range of the edges' sizes, whose signs are random; one weight for all; or
+            `{(parent, child): weight}` for some.
+        levels: The number of states of a categorical node, or their range.
+        degree: The mean number of neighbours in a random DAG.
+        max_parents: The most parents of one of its nodes.
+        hidden: How many hidden common causes it gets.
+        selected: How many selection nodes it gets.
+        seed: The seed of everything random.
 
-    `weights` is the range of the edges' sizes, whose signs are random; one weight for all; or
-    `{(parent, child): weight}` for some. `noise` has unit variance, and is "gaussian", "uniform",
-    "laplace", "exponential", "gumbel", "peaked", or "mixed" for a non-Gaussian one by node.
-    `levels` is the number of states of a categorical node, or their range.
+    Returns:
+        The rows in `data`, with the true `graph` and `model`.
+
+    Examples:
+        >>> truth = lt.simulate("A --> B --> C", 100, weights=0.5)
+        >>> truth.data.shape, truth.effect("A", "C")
+        ((100, 3), 0.25)
     """
     call = describe_call(simulate, locals(), rowless=True)
     check_count("seed", seed)
-    if hasattr(graph, "__index__"):
+    if isinstance(graph, SupportsIndex):
         graph = random_dag(
-            graph, degree, max_parents=max_parents, hidden=hidden, selected=selected, seed=seed
+            index(graph),
+            degree,
+            max_parents=max_parents,
+            hidden=hidden,
+            selected=selected,
+            seed=seed,
         )
     elif hidden or selected or max_parents is not None:
         raise InputError(

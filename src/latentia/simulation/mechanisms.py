@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from math import pi, prod, sqrt
 from string import ascii_lowercase
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -18,7 +17,7 @@ from latentia.models.kernels.variable import Variable, check_table_size, sizes
 from latentia.models.model import Model
 from latentia.runtime.errors import InputError, check_choice
 
-Weights = float | tuple[float, float] | Mapping[tuple[Any, Any], float]
+Weights = float | tuple[float, float] | Mapping[tuple[str, str], float]
 
 # Each has mean 0 and variance 1.
 _NOISES = {

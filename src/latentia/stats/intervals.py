@@ -8,6 +8,7 @@ hold if it were the truth, as Wilson's does, and groups combine as in Newcombe (
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, sqrt
+from typing import Protocol
 
 import numpy as np
 from scipy.special import stdtrit
@@ -32,6 +33,12 @@ class Inference:
     freedom: float
 
 
+class Sampling(Protocol):
+    """How the rows came to be, as far as it bears on a variance."""
+
+    def covariance(self, first: Floats, second: Floats) -> float: ...
+
+
 class UnboundedRatio(ArithmeticError):
     """The denominator could be zero, so the interval has no ends."""
 
@@ -41,10 +48,10 @@ def critical_value(freedom: float) -> float:
     return float(stdtrit(max(freedom, 1), 0.975))
 
 
-def infer(estimate: LinearEstimate | Ratio) -> Inference:
+def infer(estimate: LinearEstimate | Ratio, rows: Sampling) -> Inference:
     if isinstance(estimate, Ratio):
-        return _fieller(estimate)
-    variance = float(estimate.influence @ estimate.influence)
+        return _fieller(estimate, rows)
+    variance = rows.covariance(estimate.influence, estimate.influence)
     groups = [g for each in estimate.sums for sign in (1, -1) if (g := _Group.of(each, sign))]
     # Welch's rule: a variance that rests on few rows is itself in doubt.
     doubt = sum((group.variance / variance) ** 2 / group.freedom for group in groups if variance)
@@ -130,10 +137,10 @@ def _tilt(residuals: Floats) -> float:
     return float(np.clip(skew, -_LARGEST_SKEW, _LARGEST_SKEW)) * sqrt(variance)
 
 
-def _fieller(ratio: Ratio) -> Inference:
+def _fieller(ratio: Ratio, rows: Sampling) -> Inference:
     """Every quotient that the data allow: with an instrument, Anderson and Rubin's (1949)."""
-    top, bottom = infer(ratio.numerator), infer(ratio.denominator)
-    shared = float(ratio.numerator.influence @ ratio.denominator.influence)
+    top, bottom = infer(ratio.numerator, rows), infer(ratio.denominator, rows)
+    shared = rows.covariance(ratio.numerator.influence, ratio.denominator.influence)
     freedom, value = min(top.freedom, bottom.freedom), top.value / bottom.value
     limit = critical_value(freedom) ** 2
     a, b = bottom.value**2 - limit * bottom.variance, top.value * bottom.value - limit * shared

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Flags, Floats
 from latentia.stats.linalg import centred
 
 if TYPE_CHECKING:
@@ -24,6 +24,11 @@ def level_contrasts(codes: ArrayLike) -> Floats:
     """Centred orthonormal contrasts of the levels that occur, so that no label is special."""
     levels, at = np.unique(codes, return_inverse=True)
     return centred(orthonormal_contrasts(len(levels))[at])
+
+
+def indicators(codes: ArrayLike, levels: ArrayLike) -> Flags:
+    """A row for each of these levels, which marks the codes that equal it."""
+    return np.asarray(np.asarray(codes) == np.asarray(levels)[:, None])
 
 
 def sparse_indicators(codes: ArrayLike) -> "csr_array":

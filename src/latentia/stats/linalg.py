@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from latentia.runtime.arrays import Floats
 
@@ -18,14 +19,17 @@ def centred(values: Floats) -> Floats:
     return values - values.mean(axis=0)
 
 
-def standardised(matrix: Floats) -> Floats:
+def standardised(values: ArrayLike) -> Floats:
     """Columns of mean 0 and variance 1 over their filled cells. A constant one becomes 0."""
-    centred = matrix - np.nanmean(matrix, axis=0, dtype=np.float64)
-    largest = np.fmax(np.nanmax(centred, axis=0), -np.nanmin(centred, axis=0))
-    centred /= np.where(largest > 0, largest, 1.0)
-    spread = np.nanstd(centred, axis=0)
-    centred /= np.where(spread > 0, spread, np.inf)
-    return centred
+    matrix = np.asarray(values, np.float64)
+    mean = np.nanmean if np.isnan(matrix.sum()) else np.mean
+    # Measuring from the least value makes a constant column exactly zero, which its mean may not.
+    scaled = matrix - np.fmin.reduce(matrix)
+    scaled /= np.fmax(np.fmax.reduce(scaled), np.finfo(np.float64).tiny)
+    scaled -= mean(scaled, axis=0)
+    spread = np.sqrt(mean(np.square(scaled), axis=0))
+    scaled /= np.where(spread > 0, spread, np.inf)
+    return scaled
 
 
 def whitener(gram: Floats) -> Floats:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import latentia as lt
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 from tests.data.tables import base, discrete_base
 
 

@@ -212,7 +212,7 @@ def test_an_array_is_neither_copied_nor_changed():
 
 def test_an_array_does_not_wait_for_pandas():
     code = (
-        "import sys, numpy, latentia.data.audit, latentia.data.intake as intake;"
+        "import sys, numpy, latentia.data.audit.columns, latentia.data.api as intake;"
         "intake.as_data(numpy.eye(3)); sys.exit('pandas' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

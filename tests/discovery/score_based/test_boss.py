@@ -13,7 +13,8 @@ from latentia.data.api import as_table
 from latentia.discovery.score_based import moves
 from latentia.discovery.score_based.boss import best_dag
 from latentia.discovery.skeleton.background import Constraints
-from latentia.evidence.sample import Sample, prepare
+from latentia.evidence.preparation import prepare
+from latentia.evidence.sample import Sample
 from latentia.evidence.scores.gaussian import gaussian_score
 from latentia.runtime.progress import progress
 

@@ -6,7 +6,7 @@ import pytest
 
 from latentia.evidence.independence.batch import Batch
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 
 # Many independent triples share one table, which makes 1,000 nulls quick.
 TRIPLES, TABLES = 10, 100

@@ -8,7 +8,12 @@ from latentia.evidence.independence.kernel import hsic
 from latentia.evidence.independence.kernel.chi_square_mixture import power_sums, three_moment_p
 from latentia.runtime.errors import LimitError
 
-BOTH = pytest.mark.parametrize("test", [hsic.feature_hsic, hsic.exact_hsic])
+
+def feature_hsic(x, y):
+    return hsic.p_value(hsic.embed(x), hsic.embed(y))
+
+
+BOTH = pytest.mark.parametrize("test", [feature_hsic, hsic.exact_hsic])
 
 
 def test_three_moments_match_a_simulated_mixture():

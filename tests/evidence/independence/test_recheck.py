@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from tests.rates import at_least, at_most, seeds
+from tests.rates import at_least, at_most
 
 ROWS = 2000
 
@@ -30,21 +30,21 @@ def overdispersed(rng):
     "make", [counts, lambda rng: counts(rng, 0.3), rising_spread, overdispersed]
 )
 def test_two_effects_of_a_skewed_cause_are_not_linked(make):
-    tables = [make(np.random.default_rng(seed)) for seed in seeds(30)]
+    tables = [make(np.random.default_rng(seed)) for seed in range(30)]
     for method in ("auto", "pc"):
         assert at_most(0.02, (lt.discover(t, method).graph.edge("x", "y") for t in tables))
     assert at_most(0.06, (lt.check("x <-- z --> y", table).violations for table in tables))
 
 
 def test_a_true_link_between_counts_stays():
-    tables = (counts(np.random.default_rng(seed), link=0.25) for seed in seeds(20))
+    tables = (counts(np.random.default_rng(seed), link=0.25) for seed in range(20))
     assert at_least(0.98, (lt.discover(table).graph.edge("x", "y") for table in tables))
 
 
 @pytest.mark.parametrize("amounts", [False, True])
 def test_rare_flags_beside_a_number_get_fewer_false_edges_than_alpha_allows(amounts):
     linked = []
-    for rng in map(np.random.default_rng, seeds(10)):
+    for rng in map(np.random.default_rng, range(10)):
         flags = (rng.random((ROWS, 20)) < 0.005) * (
             rng.lognormal(size=(ROWS, 20)) if amounts else 1
         )
@@ -63,4 +63,4 @@ def test_rare_flags_that_go_together_are_linked():
         }
         return lt.discover(data).graph.edge("a", "b")
 
-    assert at_least(0.9, (linked(np.random.default_rng(seed)) for seed in seeds(20)))
+    assert at_least(0.9, (linked(np.random.default_rng(seed)) for seed in range(20)))

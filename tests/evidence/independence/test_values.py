@@ -15,7 +15,7 @@ from latentia.evidence.checking import holm
 from latentia.evidence.independence import chi_square
 from latentia.evidence.independence.batch import Batch
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.sample import prepare
+from latentia.evidence.preparation import prepare
 
 
 def p_value(data, test, x, y, given=(), **options):

@@ -181,15 +181,14 @@ def test_front_doors_and_instruments_recover_confounded_effects():
                 continue
             if door := front_door(dag, x, y):
                 doors += 1
+                given, mediators = door
                 steps = (
-                    truth.slope(x, m, door.given)
-                    * truth.slope(m, y, [x, *door.given, *set(door.through) - {m}])
-                    for m in door.through
+                    truth.slope(x, m, given) * truth.slope(m, y, [x, *given, *set(mediators) - {m}])
+                    for m in mediators
                 )
                 assert sum(steps) == pytest.approx(truth.effect(x, y))
-            for lever in instruments(dag, x, y):
+            for z, given in instruments(dag, x, y).items():
                 levers += 1
-                (z,), given = lever.through, lever.given
                 ratio = truth.partial(z, y, given) / truth.partial(z, x, given)
                 assert ratio == pytest.approx(truth.effect(x, y))
     assert doors > 20 and levers > 50

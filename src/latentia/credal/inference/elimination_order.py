@@ -1,11 +1,11 @@
 """The order in which a DAG's atoms are summed out, and whether that is affordable."""
 
-import heapq
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from latentia.credal.semantics.chain_graph import Structure, reachable
 from latentia.credal.semantics.credal_set import CredalQuery
+from latentia.graph.paths.undirected import elimination_order
 from latentia.runtime.errors import LimitError
 
 MAX_FACTOR_ATOMS = 15
@@ -43,25 +43,13 @@ def plan(structure: Structure, question: CredalQuery, spent: int = 0) -> BucketO
 
 
 def _buckets(atoms: list[str], scopes: Iterable[Collection[str]]) -> Iterable[Scope]:
-    joined: dict[str, set[str]] = {atom: set() for atom in [*atoms, ANSWER]}
-    for scope in scopes:
-        for atom in scope:
-            joined[atom].update(scope)
     rank = {atom: at for at, atom in enumerate(atoms)}
-    queue = sorted((len(joined[atom]), at) for atom, at in rank.items())
-    while queue:
-        size, at = heapq.heappop(queue)
-        atom = atoms[at]
-        if len(joined.get(atom, ())) != size:
-            continue
-        if size > MAX_FACTOR_ATOMS:
+    for atom, others in elimination_order(
+        scopes, [ANSWER], lambda a, around: (len(around[a]), rank[a])
+    ):
+        if len(others) >= MAX_FACTOR_ATOMS:
             raise _too_dense(f"{MAX_FACTOR_ATOMS} atoms in one factor")
-        others = joined.pop(atom) - {atom}
         yield atom, *sorted(others)
-        for other in others:
-            joined[other] = (joined[other] | others) - {atom}
-            if other in rank:
-                heapq.heappush(queue, (len(joined[other]), rank[other]))
 
 
 def _too_dense(limit: str) -> LimitError:

@@ -3,11 +3,10 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 from latentia.credal.logic.formula import Formula, Sentence, probability_text, quoted
 from latentia.graph.edges import Edge
-from latentia.runtime.results import Result
+from latentia.runtime.results import Document, Result
 from latentia.runtime.wording import listed
 
 Arcs = Mapping[str, frozenset[str]]
@@ -149,7 +148,7 @@ class Structure(Result):
         cliques = (tuple(sorted(c)) for c in _maximal_cliques(joined) if not c <= given)
         return Factor(atoms, tuple(sorted(given)), tuple(sorted(cliques)))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return super().to_dict() | {"cycle": list(self.cycle)}
 
     def __str__(self) -> str:

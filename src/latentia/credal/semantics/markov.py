@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 from latentia.credal.semantics.chain_graph import Arcs, Structure, names_text, reachable
+from latentia.graph.paths.undirected import components
 from latentia.runtime.errors import InputError, LimitError, check_choice
 
 CONDITIONS = {
@@ -135,11 +136,7 @@ def _moral(structure: Structure, anterior: frozenset[str]) -> Arcs:
 
 def _pieces(joined: Arcs, nodes: frozenset[str]) -> Iterator[frozenset[str]]:
     """The connected components among `nodes`."""
-    outside = joined.keys() - nodes
-    while nodes:
-        piece = frozenset(reachable(joined, [min(nodes)], avoid=outside))
-        nodes -= piece
-        yield piece
+    return map(frozenset, components(sorted(nodes), joined.__getitem__))
 
 
 def _separations(structure: Structure) -> Iterator[MarkovStatement]:

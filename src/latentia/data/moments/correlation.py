@@ -13,7 +13,7 @@ from latentia.data.moments.encoding import encode, packed
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
 from latentia.stats.levels import MAX_DENSE_LEVELS, sparse_indicators
-from latentia.stats.linalg import standardised
+from latentia.stats.linalg import standardised, whitener
 
 # Taking the means out afterwards may cost this factor in the accuracy of a sum of squares.
 MAX_CANCELLATION = 100
@@ -60,8 +60,8 @@ def whitened(correlation: Floats, starts: NDArray[np.integer]) -> Floats:
     several = np.flatnonzero(np.diff(starts) > 1)
     white = correlation.copy() if len(several) else correlation
     for block in (slice(starts[v], starts[v + 1]) for v in several):
-        values, axes = np.linalg.eigh(correlation[block, block])
-        axes /= np.sqrt(np.where(values > 1e-9, values, np.inf))
+        axes = whitener(correlation[block, block])
+        axes = np.pad(axes, [(0, 0), (len(axes) - axes.shape[1], 0)])
         white[block] = axes.T @ white[block]
         white[:, block] = white[:, block] @ axes
     return white

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
+from latentia.stats.levels import indicators
 from latentia.stats.ranks import normal_scores, rank_polynomials
 
 
@@ -40,7 +41,7 @@ def encode(table: Table, curved: bool = False) -> Encoding:
 
 
 def _indicators(column: Floats, levels: int) -> NDArray[np.bool_]:
-    block = column == np.arange(levels)[:, None]
+    block = indicators(column, range(levels))
     block = block[block.any(axis=1)]
     return block[1:] if len(block) > 1 else np.zeros((1, len(column)), bool)
 

@@ -1,9 +1,16 @@
 """FCI's second stage (Spirtes, Glymour and Scheines 2000): separators beyond the neighbours."""
 
+from collections.abc import Iterator
+
 from latentia.discovery.constraint_based.rfci import check_colliders
 from latentia.discovery.orientation.colliders import by_stored_sets
 from latentia.discovery.orientation.orient import collider_marks
 from latentia.discovery.skeleton.state import SearchState
+
+
+def stages(search: SearchState) -> Iterator[int]:
+    yield from search.levels()
+    possible_d_sep(search)
 
 
 def possible_d_sep(search: SearchState) -> None:

@@ -17,6 +17,13 @@ _PAIRS_AT_ONCE = 2_048
 _SETS_AT_ONCE = 512
 
 
+def stages(search: SearchState) -> Iterator[int]:
+    yield from search.levels()
+    if search.clustered:
+        search.shrink_separators()
+    remove_d_sep_links(search)
+
+
 def remove_d_sep_links(search: SearchState) -> None:
     """Find the edges that only a distant set can remove. Stored separators must be minimal."""
     search.scheduler.task.name = "Looking for distant separators"

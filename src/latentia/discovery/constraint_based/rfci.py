@@ -1,5 +1,6 @@
 """RFCI (Colombo, Maathuis, Kalisch and Richardson 2012), FCI with local checks alone."""
 
+from collections.abc import Iterator
 from itertools import combinations, pairwise
 
 import numpy as np
@@ -8,6 +9,11 @@ from latentia.discovery.orientation.colliders import by_stored_sets
 from latentia.discovery.orientation.orient import arrowheads, by_separator
 from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import PADDING, Batch, Indices
+
+
+def stages(search: SearchState) -> Iterator[int]:
+    yield from search.levels()
+    check_paths(search)
 
 
 def check_colliders(search: SearchState) -> None:

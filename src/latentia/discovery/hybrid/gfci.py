@@ -47,12 +47,13 @@ def start_from(search: SearchState, parents: list[set[int]]) -> None:
     edges = sorted((min(a, b), max(a, b)) for b, own in enumerate(parents) for a in own)
     search.skeleton.pairs = np.array(edges, np.int32).reshape(-1, 2)
     search.skeleton.implied = _ParentsOfLater(parents)
-    search.skeleton.order = 0
+    search.skeleton.order, search.parents = 0, parents
 
 
-def refine(search: SearchState, parents: list[set[int]], moments: Moments) -> None:
+def refine(search: SearchState) -> tuple[()]:
     """Tests propose edges to remove, and the score of the resulting MAG decides."""
-    start = search.skeleton.copy()
+    start, parents, moments = search.skeleton.copy(), search.parents, search.moments
+    assert parents is not None and moments is not None
     try:
         _propose(search, parents)
     except OutOfBudget as stop:
@@ -63,6 +64,7 @@ def refine(search: SearchState, parents: list[set[int]], moments: Moments) -> No
         _vet(search, start, parents, moments)
     finally:
         search.skeleton = start
+    return ()
 
 
 def _vet(search: SearchState, start: Skeleton, parents: list[set[int]], moments: Moments) -> None:

@@ -1,35 +1,27 @@
 """A search's result in words for someone who has never seen a PAG."""
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
 
+from latentia.discovery.methods import METHODS
+from latentia.discovery.results.record import DiscoveryRecord
 from latentia.graph.edges import MARK_NAMES, MARKS, Edge
 from latentia.graph.meanings import meanings
 from latentia.graph.text import edge_text
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
-if TYPE_CHECKING:
-    from latentia.discovery.results.discovery import Discovery
-
 MAX_LISTED = 40
 
-_METHOD_NAMES = {
-    "auto": "an order search refined by tests",
-    "boss": "the order search",
-    "snap": "SNAP",
-}
 
-
-def summary(found: "Discovery") -> str:
+def summary(found: DiscoveryRecord) -> str:
     sections = [_opening(found), *_edges(found), *_caveats(found)]
     return "\n\n".join(section for section in sections if section)
 
 
-def _opening(found: "Discovery") -> str:
+def _opening(found: DiscoveryRecord) -> str:
     graph = found.graph
     source = f" in {counted(found.rows, 'row')}" if found.rows else ""
     around = f" that may bear on {listed(found.targets)}" if found.targets else ""
-    method = _METHOD_NAMES.get(found.method, found.method.upper())
+    method = METHODS[found.method].title if found.method in METHODS else found.method
     if found.tests_run:
         method += f" ({counted(found.tests_run, f'{found.test} test')} at alpha {found.alpha:g})"
     opening = (
@@ -39,7 +31,7 @@ def _opening(found: "Discovery") -> str:
     return wrapped(opening if found.complete else f"{opening} INCOMPLETE. {found.guarantee}")
 
 
-def _edges(found: "Discovery") -> Iterator[str]:
+def _edges(found: DiscoveryRecord) -> Iterator[str]:
     shares = {(s.a, s.b): s for s in found.stability}
 
     required = set(found.knowledge.required if found.knowledge else ())
@@ -68,7 +60,7 @@ def _edges(found: "Discovery") -> Iterator[str]:
         )
 
 
-def _caveats(found: "Discovery") -> Iterator[str]:
+def _caveats(found: DiscoveryRecord) -> Iterator[str]:
     if found.disputed:
         disputes = (f"{' - '.join(d.nodes)}: {d.reason}." for d in found.disputed)
         yield bulleted("Marks not to rely on:", _cut(disputes, 8))
@@ -91,7 +83,7 @@ def _cut(lines: Iterable[str], most: int = MAX_LISTED) -> list[str]:
     return every if len(every) <= most + 1 else every[:most] + rest
 
 
-def explanation(found: "Discovery", a: str, b: str) -> str:
+def explanation(found: DiscoveryRecord, a: str, b: str) -> str:
     for name in (a, b):
         if name in found.not_examined:
             return wrapped(f"{name} was not examined: {found.not_examined[name]}.")
@@ -116,7 +108,7 @@ def explanation(found: "Discovery", a: str, b: str) -> str:
     return bulleted(f"{edge_text(evidence.edge)}: {meaning}.", lines)
 
 
-def _why_missing(found: "Discovery", a: str, b: str) -> str:
+def _why_missing(found: DiscoveryRecord, a: str, b: str) -> str:
     separator, lead = found.separator(a, b), f"{a} and {b} have no edge:"
     if separator is None:
         barred = any(

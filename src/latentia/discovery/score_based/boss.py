@@ -18,7 +18,7 @@ from latentia.discovery.score_based.missing import ImputedCodes
 from latentia.discovery.score_based.moves import OrderSearch, new_search
 from latentia.discovery.skeleton.background import NO_TIER, Constraints
 from latentia.evidence.sample import Sample
-from latentia.evidence.scores.base import Score
+from latentia.evidence.scores.base import PENALTY, Score
 from latentia.evidence.scores.gaussian import GaussianScore, gaussian_score
 from latentia.evidence.scores.multinomial import multinomial_score
 from latentia.runtime.executor import stop_if_abandoned
@@ -38,8 +38,6 @@ GAP_ROUNDS = 4
 def best_dag(
     sample: Sample,
     constraints: Constraints,
-    *,
-    penalty: float = 2.0,
     deadline: float | None = None,
 ) -> tuple[Parents, bool]:
     """Each node's parents, as positions in `sample.names`, and whether the search converged.
@@ -50,25 +48,25 @@ def best_dag(
     until = math.inf if deadline is None else deadline
     if not sample.all_discrete:
         moments = sample.moments
-        score = gaussian_score(moments.correlation, moments.starts, moments.rows, penalty)
+        score = gaussian_score(moments.correlation, moments.starts, moments.rows, PENALTY)
         return _search(score, constraints, until)
     assert sample.table
     if not sample.has_gaps:
-        return _search(multinomial_score(sample.table.values.T, penalty), constraints, until)
-    return _search_around_gaps(sample.table, constraints, penalty, until)
+        return _search(multinomial_score(sample.table.values.T, PENALTY), constraints, until)
+    return _search_around_gaps(sample.table, constraints, until)
 
 
 def _search_around_gaps(
-    table: Table, constraints: Constraints, penalty: float, deadline: float
+    table: Table, constraints: Constraints, deadline: float
 ) -> tuple[Parents, bool]:
     completion = ImputedCodes(table)
     parents, converged = _search(
-        multinomial_score(completion.codes, penalty), constraints, deadline
+        multinomial_score(completion.codes, PENALTY), constraints, deadline
     )
     try:
         for _ in range(GAP_ROUNDS if converged else 0):
             completion.redraw(parents)
-            score = multinomial_score(completion.codes, penalty)
+            score = multinomial_score(completion.codes, PENALTY)
             found, converged = _search(score, constraints, deadline)
             if not converged:
                 break

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.data.moments.correlation import Moments
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.conditioning_sets import Neighbourhoods
 from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
@@ -37,7 +38,10 @@ class SearchState:
         self.untested: set[Pair] = set()
         # Edges that no test removed, but that knowledge allows in neither direction.
         self.impossible: list[Pair] = []
-        self.out_of_rows = False
+        self.out_of_rows = self.clustered = False
+        # The DAG that a score gave to start from, and the moments that it was scored on.
+        self.parents: list[set[int]] | None = None
+        self.moments: Moments | None = None
 
     def copy(self) -> "SearchState":
         twin = copy.copy(self)

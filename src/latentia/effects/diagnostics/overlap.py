@@ -6,7 +6,7 @@ import numpy as np
 
 from latentia.effects.fit import UnsupportedError
 from latentia.effects.frame import Frame
-from latentia.effects.result import Estimand, Overlap
+from latentia.effects.record import Estimand, Overlap
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 

@@ -7,7 +7,7 @@ import numpy as np
 from latentia.data.table import Table
 from latentia.effects.fit import Exposure
 from latentia.effects.frame import Frame
-from latentia.effects.result import Sensitivity
+from latentia.effects.record import Sensitivity
 from latentia.runtime.arrays import Floats
 from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.intervals import infer
@@ -16,7 +16,7 @@ from latentia.stats.levels import MAX_DENSE_LEVELS, sparse_indicators
 
 def sensitivity(frame: Frame, exposure: Exposure) -> Sensitivity:
     """The bias formula is exact for least squares, and a guide for other estimators."""
-    found, columns = infer(exposure.estimate), exposure.columns
+    found, columns = infer(exposure.estimate, frame.structure), exposure.columns
     covariates = sorted(exposure.covariates, key=lambda n: len(frame.levels(n)) > MAX_DENSE_LEVELS)
     scales = [float(np.linalg.norm(column)) for column in columns]
     unit = [column[:, None] / scale for column, scale in zip(columns, scales, strict=True)]

@@ -23,11 +23,7 @@ def cross_fitted(frame: Frame, predict: Callable[[Flags], Floats]) -> Iterator[F
     splits = int(np.clip(ROWS_OVER_ALL_SPLITS // frame.rows, 1, MAX_SPLITS))
     with Task("Cross-fitting", total=splits * FOLDS) as task:
         for _ in range(splits):
-            order = rng.permutation(frame.rows)
-            if frame.arms:
-                first_seen = np.unique(frame.arm, return_index=True)[1]
-                order = order[np.argsort(first_seen[frame.arm[order]], kind="stable")]
-            folds = np.argsort(order) % FOLDS
+            folds = frame.structure.folds(FOLDS, frame.arm, rng)
             parts = []
             for fold in range(FOLDS):
                 parts.append(predict(folds != fold))

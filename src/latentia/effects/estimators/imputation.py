@@ -1,12 +1,13 @@
 """Missing covariate cells: multiple imputation by chained equations."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from latentia.data.table import Table
-from latentia.runtime.arrays import Flags, Floats
+from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.progress import Task
 from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.levels import MAX_DENSE_LEVELS, level_contrasts, sparse_indicators
@@ -20,6 +21,9 @@ from latentia.stats.ridge import (
     fit_ridge,
 )
 
+Resampler = Callable[[], Positions]
+
+# With 10, the interval is within 2% of its width under endless imputations (Rubin 1987).
 IMPUTATIONS = 10
 BURN_IN_SWEEPS = 3
 
@@ -45,7 +49,10 @@ def imputations(table: Table, seed: int) -> Iterator[Table]:
                     others = [np.ones((table.rows, 1)), *(b for k, b in blocks.items() if k != j)]
                     design = DesignMatrix.of(joined(others, table.rows), indicators)
                     draw = _draw_levels if table.levels[j] else _draw_numbers
-                    values[gap, j] = draw(design, values[~gap, j], gap, rng)
+                    resampled = partial(
+                        table.structure.take(~gap).bootstrap, int((~gap).sum()), rng
+                    )
+                    values[gap, j] = draw(design, values[~gap, j], gap, resampled, rng)
                     blocks[j] = _block(values[:, j], table.levels[j])
             yield replace(table, values=values.copy())
             task.advance()
@@ -63,7 +70,7 @@ def _penalties(design: DesignMatrix, weight: float) -> Floats:
 
 
 def _draw_numbers(
-    design: DesignMatrix, seen: Floats, gap: Flags, rng: np.random.Generator
+    design: DesignMatrix, seen: Floats, gap: Flags, resampled: Resampler, rng: np.random.Generator
 ) -> Floats:
     """On the column's own scale, or on that of its ranks if the others predict those better."""
     scores, known = scores_if_skewed(seen), design.take(~gap)
@@ -73,23 +80,27 @@ def _draw_numbers(
             both - known.times(fit_ridge(known, both, _penalties(design, UNPENALISED))), axis=0
         )
         if ranked <= own:
-            draws = _draw_around_a_line(known, scores, design.take(gap), rng)
+            draws = _draw_around_a_line(known, scores, design.take(gap), resampled, rng)
             return np.interp(draws, np.sort(scores), np.sort(seen))
-    return _draw_around_a_line(known, seen, design.take(gap), rng)
+    return _draw_around_a_line(known, seen, design.take(gap), resampled, rng)
 
 
 def _draw_around_a_line(
-    known: DesignMatrix, seen: Floats, unknown: DesignMatrix, rng: np.random.Generator
+    known: DesignMatrix,
+    seen: Floats,
+    unknown: DesignMatrix,
+    resampled: Resampler,
+    rng: np.random.Generator,
 ) -> Floats:
     # Fitting to a bootstrap sample carries the doubt about the model into the draws.
-    rows, mean = rng.integers(len(seen), size=len(seen)), seen.mean()
+    rows, mean = resampled(), seen.mean()
     penalties = choose_penalties(known, seen - mean, _penalties(known, np.nan))
     slopes = fit_ridge(known.take(rows), seen[rows] - mean, penalties)
     return unknown.times(slopes) + rng.choice(seen - known.times(slopes), unknown.rows)
 
 
 def _draw_levels(
-    design: DesignMatrix, seen: Floats, gap: Flags, rng: np.random.Generator
+    design: DesignMatrix, seen: Floats, gap: Flags, resampled: Resampler, rng: np.random.Generator
 ) -> Floats:
     # Levels are numbered as they first occur, so that their labels do not sway the draws.
     codes, first_seen, classes = np.unique(seen, return_index=True, return_inverse=True)
@@ -97,6 +108,6 @@ def _draw_levels(
     if len(codes) == 1:
         return np.full(gap.sum(), codes[0])
     model = RidgeLogistic(design.take(~gap), classes, _penalties(design, LIGHT_PENALTY))
-    fit = model.refit(rng.integers(len(seen), size=len(seen)))
+    fit = model.refit(resampled())
     steps = model.probabilities(design.take(gap), fit)[:, order].cumsum(axis=1)[:, :-1]
     return codes[order][(rng.random((gap.sum(), 1)) > steps).sum(axis=1)]

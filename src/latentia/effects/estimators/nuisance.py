@@ -26,7 +26,7 @@ class Nuisance:
 
     def __init__(self, frame: Frame, covariates: Covariates) -> None:
         self.frame, self.covariates, self.design = frame, covariates, covariates.design
-        self._arm = frame.arm if frame.arms else np.zeros(frame.rows, np.intp)
+        self._arm = frame.arm
         self._used, self._weights = self._thinned()
         self._learning = self.design if self._used.all() else self.design.take(self._used)
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from latentia.effects.result import Verdict
+from latentia.effects.record import Verdict
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.graph.graph import Graph
 from latentia.graph.identification.ida import MAX_ORIENTATIONS, Candidate, possible_adjustments

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from latentia.discovery.api import discover
@@ -12,14 +12,14 @@ from latentia.discovery.score_based.boss import best_dag
 from latentia.discovery.skeleton.background import Constraints
 from latentia.effects.identification.witnesses import DirectTests
 from latentia.evidence.independence.registry import choose_test
+from latentia.evidence.resampling import on_halves
 from latentia.evidence.sample import Sample
 from latentia.graph.edges import ARROW
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
 from latentia.graph.orientation.equivalence import class_marks, complete
 from latentia.graph.orientation.marks import Reason
-from latentia.runtime.executor import Workers
-from latentia.runtime.progress import Task
+from latentia.runtime.executor import Executor, Workers
 
 HALVES = 4
 
@@ -90,16 +90,14 @@ class Searched:
             else self.sample.select(self.graph.nodes)
         )
         known = self.knowledge.restricted_to(sample.names)
-        constraints, graphs = Constraints.of(sample.names, known), []
-        with Task("Checking on halves of the rows", HALVES) as task:
-            for number in range(HALVES):
-                parents, converged = best_dag(sample.half(self.plan.seed, number), constraints)
-                if not converged:
-                    raise KeyboardInterrupt
-                dag = Graph.from_links(sample.names, dag_links(parents), "dag")
-                graphs.append(allowing_hidden(dag, known))
-                task.advance()
-        return tuple(graphs)
+        return tuple(on_halves(sample, partial(_scored, known), HALVES, self.plan.seed, Executor()))
+
+
+def _scored(known: Knowledge, sample: Sample) -> Graph:
+    parents, converged = best_dag(sample, Constraints.of(sample.names, known))
+    if not converged:
+        raise KeyboardInterrupt
+    return allowing_hidden(Graph.from_links(sample.names, dag_links(parents), "dag"), known)
 
 
 def allowing_hidden(graph: Graph, known: Knowledge) -> Graph:

@@ -3,15 +3,16 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.learned_graph import by_graph
 from latentia.effects.identification.search import Searched, SearchOptions, search
 from latentia.effects.identification.temporal_order import by_time, earlier_columns
+from latentia.evidence.resampling import on_halves
 from latentia.evidence.sample import WIDE, Sample
 from latentia.runtime.errors import InputError
 from latentia.runtime.executor import Executor
-from latentia.runtime.progress import Task, progress
 from latentia.runtime.wording import listed
 
 Pair = tuple[str, str]
@@ -64,17 +65,10 @@ def verdict_shares(
     sample: Sample, plan: SearchOptions, pairs: Sequence[Pair], count: int, executor: Executor
 ) -> list[dict[str, float]]:
     """For each pair, the share of `count` half-samples that give each verdict."""
-    tallies: list[Counter[str]] = [Counter() for _ in pairs]
-    with Task("Resampling", count) as task:
-        for verdicts in executor.map(_verdicts_of_half, (sample, plan, pairs), range(count)):
-            for tally, verdict in zip(tallies, verdicts, strict=True):
-                tally[verdict] += 1
-            task.advance()
+    halves = on_halves(sample, partial(_verdicts, plan, pairs), count, plan.seed, executor)
+    tallies = map(Counter, zip(*halves, strict=True))
     return [{verdict: times / count for verdict, times in t.most_common()} for t in tallies]
 
 
-def _verdicts_of_half(job: tuple[Sample, SearchOptions, Sequence[Pair]], number: int) -> list[str]:
-    sample, plan, pairs = job
-    with progress(None):
-        _, findings = search_and_judge(sample.half(plan.seed, number), plan, pairs, Executor())
-    return [finding.verdict for finding in findings]
+def _verdicts(plan: SearchOptions, pairs: Sequence[Pair], sample: Sample) -> list[str]:
+    return [finding.verdict for finding in search_and_judge(sample, plan, pairs, Executor())[1]]

@@ -1,23 +1,78 @@
-"""From the `test` option to a test bound to the data."""
+"""The table of independence tests, and the choice among them."""
 
-from importlib import import_module
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 
 from latentia.data.table import Table
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.chi_square import CountTest
 from latentia.evidence.independence.fisher_z import FisherZ
 from latentia.evidence.independence.function import FunctionTest, TestFunction
+from latentia.evidence.independence.kernel.kci import KCI
+from latentia.evidence.independence.kernel.rcot import RCoT
 from latentia.evidence.independence.mixed import MixedTest
 from latentia.evidence.independence.recheck import Rechecked
 from latentia.evidence.sample import Sample
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.wording import counted, listed
 
-TESTS = ("auto", "fisher_z", "rank", "chi2", "g2", "mixed", "kci", "rcot")
-_KERNEL_TESTS = {"kci": "KCI", "rcot": "RCoT"}
-
-# Tables of ordered levels beyond this many soon get too sparse to count in.
+# Five ordered levels and two given columns make 625 cells, too sparse for most tables.
 MAX_COUNTED_LEVELS = 4
+
+
+@dataclass(frozen=True)
+class Specification:
+    """`build` binds a test to a sample, given a seed.
+
+    `numeric` tests read levels as numbers. `ranks` says when continuous columns give way to their
+    normal scores. A `scorable` test looks for what the order search's score can see.
+    """
+
+    build: Callable[[Sample, int], IndependenceTest]
+    assumption: str = ""
+    numeric: bool = False
+    ranks: Literal["never", "if skewed", "always"] = "never"
+    needs_rows: bool = True
+    scorable: bool = True
+
+
+def _by_moments(sample: Sample, seed: int) -> IndependenceTest:
+    if sample.level_counts.any() or sample.wide or sample.heavy_gaps:
+        return MixedTest(sample)
+    return FisherZ(sample.names, sample.moments)
+
+
+def _by_counts(sample: Sample, name: str) -> IndependenceTest:
+    if continuous := [n for n, kind in sample.types.items() if kind == "continuous"]:
+        raise InputError(
+            f"The {name} test needs discrete columns, unlike {listed(continuous)}. "
+            'Use test="auto", or declare them with `types`.'
+        )
+    return CountTest(sample.rows_as_read, name)
+
+
+TESTS = {
+    "auto": Specification(_by_moments, ranks="if skewed", needs_rows=False),
+    "fisher_z": Specification(
+        _by_moments, "Relations are linear, or close to it.", numeric=True, needs_rows=False
+    ),
+    "rank": Specification(
+        _by_moments,
+        "Relations are linear once each column is put on a normal scale.",
+        numeric=True,
+        ranks="always",
+    ),
+    "chi2": Specification(lambda sample, seed: _by_counts(sample, "chi2")),
+    "g2": Specification(lambda sample, seed: _by_counts(sample, "g2")),
+    "mixed": Specification(
+        _by_moments,
+        "Causes act additively, and linearly where they are continuous.",
+        ranks="if skewed",
+    ),
+    "kci": Specification(lambda sample, seed: KCI(sample.rows_as_read, seed), scorable=False),
+    "rcot": Specification(lambda sample, seed: RCoT(sample.rows_as_read, seed), scorable=False),
+}
 
 
 def check_test(test: str | TestFunction) -> None:
@@ -33,9 +88,9 @@ def choose_test(
     if callable(test):
         return FunctionTest(sample.names, test)
     name = _suited_to(sample) if test == "auto" else test
-    chosen = _build(sample, name, seed)
+    chosen = TESTS[name].build(sample, seed)
     by_moments = isinstance(chosen, FisherZ | MixedTest)
-    if by_moments and test in ("auto", "mixed") and sample.irregular.sum() > 1:
+    if by_moments and TESTS[test].ranks == "if skewed" and sample.irregular.sum() > 1:
         chosen = Rechecked(chosen, sample)
     chosen.name = name
     if sample.ranked:
@@ -57,23 +112,6 @@ def _suited_to(sample: Sample) -> str:
     return "chi2" if sample.all_discrete and not long_scale else "mixed"
 
 
-def _build(sample: Sample, name: str, seed: int) -> IndependenceTest:
-    if name in _KERNEL_TESTS:
-        module = import_module(f"latentia.evidence.{name}")
-        return getattr(module, _KERNEL_TESTS[name])(sample.table, seed)
-    if name in ("chi2", "g2"):
-        assert sample.table is not None
-        if continuous := [n for n, kind in sample.types.items() if kind == "continuous"]:
-            raise InputError(
-                f"The {name} test needs discrete columns, unlike {listed(continuous)}. "
-                'Use test="auto", or declare them with `types`.'
-            )
-        return CountTest(sample.table, name)
-    if sample.level_counts.any() or sample.wide or sample.heavy_gaps:
-        return MixedTest(sample)
-    return FisherZ(sample.names, sample.moments)
-
-
 def _gap_rule(table: Table, by_em: bool) -> str:
     gapped = sorted(zip(-table.missing, table.names, strict=True))
     filled = (f"{name} in {table.rows + lack:,}" for lack, name in gapped if lack)
@@ -85,5 +123,6 @@ def _gap_rule(table: Table, by_em: bool) -> str:
     )
     return (
         f"Some cells are missing; of {counted(table.rows, 'row')}, these columns are filled in "
-        f"fewer: {listed(filled, most=6)}. {rule}. This assumes that cells are missing by chance."
+        f"fewer: {listed(filled, most=6)}. {rule}. This assumes that cells are missing "
+        "completely at random."
     )

@@ -13,6 +13,9 @@ import numpy as np
 from numba.extending import overload, register_jitable
 from numpy.typing import NDArray
 
+# Twice the penalty of BIC, as the authors of BOSS and FLOP advise.
+PENALTY = 2.0
+
 Score = Any
 Flags = NDArray[np.bool_]
 Integers = NDArray[np.int64]

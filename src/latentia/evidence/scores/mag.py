@@ -8,12 +8,11 @@ from functools import cache
 import numpy as np
 
 from latentia.data.moments.correlation import Moments
+from latentia.evidence.scores.base import PENALTY
 from latentia.graph.edges import ARROW, TAIL, Links
 from latentia.graph.paths.reachability import reach
 from latentia.runtime.arrays import Floats
 
-# Twice BIC's penalty, as in the order search.
-PENALTY = 2.0
 MAX_SWEEPS = 30
 _RIDGE = 1e-9
 

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
-from typing import Any
 
 from latentia.graph.edges import ARROW, TAIL, Links
-from latentia.graph.graph import Graph
+from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.orientation import meek
 from latentia.graph.orientation.marks import Marks, Reason
 from latentia.graph.paths.reachability import (
@@ -24,13 +23,24 @@ MAX_SETS = 10_000
 
 
 def adjustment_sets(
-    graph: Any, treatment: Name, outcome: Name, *, including: Names = (), direct: bool = False
+    graph: GraphLike, treatment: Name, outcome: Name, *, including: Names = (), direct: bool = False
 ) -> list[tuple[str, ...]]:
-    """The minimal sets of measured nodes that identify the total effect, smallest first.
+    """The minimal sets of measured nodes that identify a total effect.
 
-    `[]` means that no set is valid, and `[()]` that nothing needs adjusting for. Every set holds
-    the nodes of `including`. With `direct`, the sets are those for the coefficient of the edge
-    from treatment to outcome in a linear model.
+    Args:
+        graph: A graph of any kind, its text, or a result that has one.
+        treatment: The cause.
+        outcome: The effect.
+        including: Nodes that every set must hold.
+        direct: Give the sets for the coefficient of the direct edge in a linear model instead.
+
+    Returns:
+        The sets, smallest first. `[]` means that none is valid, and `[()]` that nothing needs
+        adjusting for.
+
+    Examples:
+        >>> lt.adjustment_sets("X <-- Z --> Y; X --> Y", "X", "Y")
+        [('Z',)]
     """
     question = Adjustment(Graph.of(graph), treatment, outcome, including)
     require_known_kind(question.graph, treatment, outcome)

@@ -13,6 +13,7 @@ from latentia.latent.constraints.residual_hsic import ResidualTest, Target
 from latentia.latent.indicators import Indicators
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
+from latentia.stats.linalg import standardised
 
 MIN_ROWS_FOR_DIRECTIONS = 200
 # Keeps one extreme p-value from deciding Fisher's sum alone, as in Tetrad.
@@ -141,7 +142,7 @@ def fisher_p(p_values: Sequence[float]) -> float:
 
 def _normality_p(column: Floats) -> float:
     """The Jarque-Bera test."""
-    z = hsic.standardised(column)
+    z = standardised(column)
     squares = z * z
     skewness, excess = z @ squares / len(z), squares @ squares / len(z) - 3
     return float(chdtrc(2, len(z) * (skewness**2 / 6 + excess**2 / 24)))

@@ -11,7 +11,7 @@ from latentia.latent.measurement.efa import SALIENT
 from latentia.latent.measurement.pure_clusters import Cluster, related_columns
 from latentia.latent.measurement.select import Measurement
 from latentia.latent.measurement.surrogates import usable_members
-from latentia.latent.result import CLOSE_RMSEA, POOR_RMSEA
+from latentia.latent.sem.fit_indices import CLOSE_RMSEA, POOR_RMSEA
 from latentia.latent.sem.modification_indices import impurities
 from latentia.latent.sem.standard_errors import Estimates
 

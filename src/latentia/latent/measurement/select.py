@@ -15,8 +15,8 @@ from latentia.latent.measurement.pure_clusters import (
     without_lone_pairs,
 )
 from latentia.latent.measurement.surrogates import add_cluster
-from latentia.latent.result import CLOSE_RMSEA, POOR_RMSEA
 from latentia.latent.sem.fit import LinearModel, fit_linear
+from latentia.latent.sem.fit_indices import CLOSE_RMSEA, POOR_RMSEA
 from latentia.runtime.errors import InputError, unknown_name
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import counted

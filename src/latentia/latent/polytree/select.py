@@ -11,8 +11,8 @@ from latentia.latent.indicators import Indicators
 from latentia.latent.polytree.diagnostics import Checks
 from latentia.latent.polytree.evidence import AtLevels, Evidence
 from latentia.latent.polytree.recover import NoPolytree, recover
-from latentia.latent.result import CLOSE_RMSEA
 from latentia.latent.sem.fit import LinearModel, fit_linear
+from latentia.latent.sem.fit_indices import CLOSE_RMSEA
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import counted

@@ -12,7 +12,7 @@ from graphlib import TopologicalSorter
 import numpy as np
 from scipy.special import chdtrc
 
-from latentia.latent.result import ModelFit
+from latentia.latent.sem.fit_indices import ModelFit
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 

@@ -1,13 +1,16 @@
 """Fitting a kernel to each node of a DAG."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from latentia.data.api import Data
 from latentia.data.source import Types
-from latentia.graph.graph import Graph
+from latentia.data.table import State
+from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.text import edge_text
 from latentia.models.estimation import summary
 from latentia.models.estimation.reading import read_rows
@@ -22,6 +25,7 @@ from latentia.models.model import Model
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count
+from latentia.runtime.names import ByName
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
 
@@ -30,36 +34,55 @@ if TYPE_CHECKING:
 
 
 def fit(
-    graph: Any,
-    data: Any,
+    graph: GraphLike,
+    data: Data,
     *,
-    kernels: Mapping[Any, str | Fitter] | None = None,
+    kernels: ByName[str | Fitter] | None = None,
     prior: str | float = "mle",
     equivalent_rows: float = 5.0,
     types: Types = None,
-    states: Mapping[Any, Any] | None = None,
-    arrays: Mapping[Any, Any] | None = None,
-    weights: Any = None,
-    experiments: Any = None,
+    states: ByName[int | Sequence[State]] | None = None,
+    arrays: ByName[ArrayLike] | None = None,
+    weights: str | ArrayLike | None = None,
+    experiments: str | ByName[ArrayLike] | None = None,
     starts: int | None = None,
     max_iterations: int = 1000,
     resamples: int = 0,
     seed: int = 0,
     encoding: str | None = None,
 ) -> Model:
-    """A causal model with one kernel for each node of a DAG, given as a `Graph` or its text.
+    """Fit a causal model: one kernel, P(node | parents), for each node of a DAG.
 
-    A discrete node gets a table if its parents are discrete and a logistic regression if not, and
-    a number gets a linear-Gaussian kernel. `kernels` overrides this by node, with "table",
-    "logistic", "gaussian", "linear" or a `Fitter`. Tables are maximum-likelihood estimates unless
-    `prior` is "bdeu" (with `equivalent_rows`), "laplace", "jeffreys" or a pseudo-count.
+    A discrete node gets a table if its parents are discrete and a logistic regression if not, and a
+    number gets a linear-Gaussian kernel. Hidden nodes, written `(H)`, and missing cells are fitted
+    by EM.
 
-    `states` lists a column's states, or counts those of a hidden node. `arrays` holds the rows of
-    array-valued nodes. `weights` is a column or array of how many cases each row stands for.
-    `experiments` is a column that names the nodes set in each row, or maps nodes to row masks.
+    Args:
+        graph: A DAG, or its text.
+        data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
+        kernels: "table", "logistic", "gaussian", "linear" or a `Fitter`, by node.
+        prior: For tables: "mle", "bdeu", "laplace", "jeffreys" or a pseudo-count.
+        equivalent_rows: The weight of the BDeu prior.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        states: A column's states, or the number of a hidden node's.
+        arrays: The rows of array-valued nodes.
+        weights: A column or array that says how many cases each row stands for. A Series is matched
+            by its index.
+        experiments: A column that names the nodes set in each row, or a row mask by node.
+        starts: The number of random starts of EM.
+        max_iterations: The limit for each start.
+        resamples: Keep this many bootstrap fits, for intervals where there is no posterior.
+        seed: The seed of everything random.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
 
-    Hidden nodes, written `(H)`, and empty cells are fitted by EM from `starts` random starts.
-    `resamples` keeps that many bootstrap fits, for intervals where there is no posterior.
+    Returns:
+        A model to query, intervene on, sample and save.
+
+    Examples:
+        >>> model = lt.fit("X --> Y", lt.simulate("X --> Y", 5000, weights=0.8).data)
+        >>> round(model.query("Y", do={"X": 1}).mean, 1)
+        0.8
     """
     call = describe_call(fit, locals())
     data = with_encoding(data, encoding)

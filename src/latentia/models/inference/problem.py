@@ -9,13 +9,14 @@ from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.variable import Values
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
+from latentia.runtime.names import ByName
 from latentia.runtime.wording import listed
 
 # A doubt that can move a probability by less than this goes unmentioned.
 NEGLIGIBLE = 0.001
 
 Kernels = Mapping[str, Kernel]
-Evidence = Mapping[Any, Any] | None
+Evidence = ByName[object] | None
 # Stored values by node: evidence, and the values that interventions fix.
 Known = Mapping[str, Any]
 

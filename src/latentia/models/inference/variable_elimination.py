@@ -4,14 +4,14 @@ All arithmetic is in logs, so no evidence is too unlikely. Running a plan backwa
 posterior of every cell of every factor (Darwiche 2003), which is the E step of EM.
 """
 
-from collections.abc import Collection, Iterator, Sequence
-from heapq import heapify, heappop, heappush
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from math import exp, inf, log, prod
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from latentia.graph.paths.undirected import elimination_order
 from latentia.runtime.arrays import Floats
 from latentia.runtime.compiled import compiled
 from latentia.runtime.errors import InputError, LimitError
@@ -150,35 +150,16 @@ def _pairs(pairs: ArrayLike) -> Ints:
 
 def _min_fill_order(scopes: list[set[int]], sizes: Sequence[int], kept: set[int]) -> Iterator[int]:
     """Next comes the variable whose removal joins the fewest pairs, then the smallest factor."""
-    around: dict[int, set[int]] = {}
-    for scope in scopes:
-        for variable in scope:
-            around.setdefault(variable, set()).update(scope - {variable})
 
-    def cost(variable: int) -> tuple[int, int, int]:
+    def cost(variable: int, around: Mapping[int, set[int]]) -> tuple[int, int, int]:
         near = around[variable]
         if len(near) > _HUB:
             return len(near) ** 2, 0, variable
         missing = sum(len(near - around[other]) - 1 for other in near)
         return missing, prod(sizes[other] for other in near), variable
 
-    costs = {variable: cost(variable) for variable in around.keys() - kept}
-    queue = list(costs.values())
-    heapify(queue)
-    while queue:
-        entry = heappop(queue)
-        if costs.get(variable := entry[2]) != entry:
-            continue
-        yield variable
-        del costs[variable]
-        near = around.pop(variable)
-        for other in near:
-            around[other] |= near - {other}
-            around[other].remove(variable)
-        changed = near.union(*(around[other] for other in near)) if 0 < entry[0] < _HUB**2 else near
-        for other in changed - kept:
-            costs[other] = cost(other)
-            heappush(queue, costs[other])
+    order = elimination_order(scopes, kept, cost, reach=lambda price: 0 < price[0] < _HUB**2)
+    return (variable for variable, _ in order)
 
 
 @compiled

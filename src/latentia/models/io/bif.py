@@ -12,10 +12,9 @@ import numpy as np
 from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.cpt import TableKernel, shares
 from latentia.models.kernels.variable import Variable, check_table_size, grid, sizes, spelled_out
-from latentia.models.model import Model
+from latentia.models.network import BayesianNetwork
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, unknown_name
-from latentia.runtime.files import PathLike, write_text
 from latentia.runtime.wording import counted, listed
 
 # Files round their rows, some to two decimals.
@@ -61,8 +60,8 @@ def _parser() -> Any:
     return Lark(_GRAMMAR, parser="lalr")
 
 
-def parse_bif(text: str) -> Model:
-    """The model in BIF text. Rows are matched by their labels, and scaled to sum to 1."""
+def parse_bif(text: str) -> list[Kernel]:
+    """The kernels in BIF text. Rows are matched by their labels, and scaled to sum to 1."""
     from lark import UnexpectedInput
 
     try:
@@ -85,7 +84,7 @@ def parse_bif(text: str) -> Model:
             f"There is no probability block for {listed(sorted(lacking))}. Is the file cut short?"
         )
     place = {name: i for i, name in enumerate(variables)}
-    return Model(sorted(kernels, key=lambda kernel: place[kernel.node.name]))
+    return sorted(kernels, key=lambda kernel: place[kernel.node.name])
 
 
 def _unreadable(error: Any) -> InputError:
@@ -217,11 +216,7 @@ def _numbers(words: list[Any], count: int) -> Floats:
     return np.array([float(word) for word in words])
 
 
-def write_bif(model: Model, path: PathLike) -> None:
-    write_text(path, bif_text(model))
-
-
-def bif_text(model: Model) -> str:
+def bif_text(model: BayesianNetwork) -> str:
     """BIF that reads back as the same model. What BIF cannot hold is refused."""
     kernels = [_as_table(kernel) for kernel in model.kernels.values()]
     if model.hidden:

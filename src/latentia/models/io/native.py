@@ -1,91 +1,32 @@
 """Our own file for models: versioned JSON, described in docs/saved-files.md."""
 
-import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, fields
 from itertools import chain
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from latentia.models.equations.kernel import Equation
-from latentia.models.fit_record import ALTERNATIVES, EmRun, Record
-from latentia.models.interventions import Fixed
-from latentia.models.io.conformity import built
+from latentia.models.fit_record import ALTERNATIVES, Record
 from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.fixed import Fixed
 from latentia.models.kernels.linear_gaussian import GaussianKernel
 from latentia.models.kernels.logistic import LogisticKernel
 from latentia.models.kernels.variable import Variable
-from latentia.models.model import Model
+from latentia.models.network import BayesianNetwork
+from latentia.runtime.documents import Format, Stored, built
 from latentia.runtime.errors import InputError
-from latentia.runtime.files import PathLike, write_text
 
-FORMAT = "latentia-model"
-VERSION = 1
+FORMAT = Format("latentia-model", "a model")
+
+Network = TypeVar("Network", bound=BayesianNetwork)
 
 _BUILT_IN: tuple[type[Kernel], ...] = (TableKernel, GaussianKernel, LogisticKernel, Equation, Fixed)
-_ARRAY_KEYS = {"dtype", "shape", "values"}
-_FAULTS = (LookupError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-def write_document(path: PathLike, document: Mapping[str, Any]) -> None:
-    """Write JSON that may hold NumPy arrays, atomically. Every float reads back exactly."""
-    # One entry a line keeps the file fit to read and to diff, at half the size of full indenting.
-    entries = [f" {_dumped(key)}: {_entry(value)}" for key, value in document.items()]
-    write_text(path, "{\n" + ",\n".join(entries) + "\n}\n")
-
-
-def _entry(value: Any) -> str:
-    if isinstance(value, list) and value:
-        return "[\n  " + ",\n  ".join(map(_dumped, value)) + "\n ]"
-    return _dumped(value)
-
-
-def _dumped(value: Any) -> str:
-    return json.dumps(value, default=_encoded, allow_nan=False)
-
-
-def _encoded(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    if isinstance(value, Mapping):
-        return dict(value)
-    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biuf":
-        raise InputError(f"A model file cannot hold a {type(value).__name__}.")
-    return {"dtype": value.dtype.name, "shape": value.shape, "values": value.ravel().tolist()}
-
-
-def _decoded(item: dict[str, Any]) -> Any:
-    if item.keys() != _ARRAY_KEYS or not isinstance(item["values"], list):
-        return item
-    if np.dtype(item["dtype"]).kind not in "biuf":
-        raise ValueError("an array does not hold numbers")
-    return np.array(item["values"], item["dtype"]).reshape(item["shape"])
-
-
-def parse_document(text: str, source: object) -> dict[str, Any]:
-    try:
-        # int("NaN") fails, which refuses the constants that JSON proper lacks.
-        document = json.loads(text, object_hook=_decoded, parse_constant=int)
-    except _FAULTS as error:
-        raise InputError(
-            f"{source} is cut short or damaged ({error}). Restore it, or fit the model again."
-        ) from None
-    if not isinstance(document, dict):
-        raise InputError(f"{source} does not hold a model.")
-    return document
-
-
-def save(model: Model, path: PathLike) -> None:
-    write_document(path, to_document(model))
-
-
-def to_document(model: Model) -> dict[str, Any]:
+def to_document(model: BayesianNetwork) -> dict[str, Any]:
     document = {
-        "format": FORMAT,
-        "version": VERSION,
+        **FORMAT.heading,
         "variables": [asdict(variable) for variable in model.variables.values()],
         "hidden": sorted(model.hidden),
         "kernels": _stored(model.kernels.values()),
@@ -112,46 +53,14 @@ def _stored(kernels: Iterable[Kernel]) -> list[dict[str, Any]]:
 
 
 def from_document(
-    document: Mapping[str, Any], source: object, kinds: Iterable[type[Kernel]] = ()
-) -> Model:
+    cls: type[Network], document: Stored, source: object, kinds: Iterable[type[Kernel]] = ()
+) -> Network:
     """The model in a parsed file. `kinds` are further classes of kernel that it may hold."""
-    if str(document.get("format")) != FORMAT:
-        raise InputError(f"{source} does not hold a model. Pass a file from model.save, or BIF.")
-    with loading(document, source, VERSION) as stored:
-        return _model(stored, {cls.kind: cls for cls in (*_BUILT_IN, *kinds)})
+    with FORMAT.loading(document, source) as stored:
+        return _model(cls, stored, {kind.kind: kind for kind in (*_BUILT_IN, *kinds)})
 
 
-@contextmanager
-def loading(document: Mapping[str, Any], source: object, newest: int) -> Iterator[dict[str, Any]]:
-    """The document with tuples for its lists. Any fault in the block blames the file."""
-    version = document.get("version")
-    if isinstance(version, int) and version > newest:
-        raise InputError(
-            f"{source} has version {version} of its format, and this release reads up to "
-            f"version {newest}. Upgrade with: pip install --upgrade latentia"
-        )
-    try:
-        if not isinstance(version, int):
-            raise ValueError("it states no version")
-        yield _tupled(dict(document))
-    except InputError as error:
-        raise InputError(f"{source} cannot be loaded. {error}") from None
-    except _FAULTS as error:
-        raise InputError(
-            f"{source} is damaged ({type(error).__name__}: {str(error)[:200]}). Restore it, or "
-            "fit the model again."
-        ) from None
-
-
-def _tupled(value: Any) -> Any:
-    if isinstance(value, list):
-        return tuple(map(_tupled, value))
-    if isinstance(value, dict):
-        return {key: _tupled(item) for key, item in value.items()}
-    return value
-
-
-def _model(document: dict[str, Any], kinds: Mapping[str, type[Kernel]]) -> Model:
+def _model(cls: type[Network], document: Stored, kinds: Mapping[str, type[Kernel]]) -> Network:
     variables = {stored["name"]: read_variable(stored) for stored in document["variables"]}
 
     def kernels(entries: Iterable[dict[str, Any]]) -> dict[str, Kernel]:
@@ -160,13 +69,12 @@ def _model(document: dict[str, Any], kinds: Mapping[str, type[Kernel]]) -> Model
     own, record = kernels(document["kernels"]), None
     if stored := document["record"]:
         others = {name: tuple(map(kernels, document[name])) for name in ALTERNATIVES}
-        search = stored.pop("em")
-        record = built(Record, stored, em=built(EmRun, search) if search else None, **others)
+        record = built(Record, stored, **others)
         for alternative in chain(*others.values()):
             for node in alternative.keys() & record.fitted:
                 if _form(alternative[node]) != _form(own[node]):
                     raise ValueError(f"another fit of {node!r} has another form than the model's")
-    model = Model(own.values(), hidden=document["hidden"], record=record)
+    model = cls(own.values(), hidden=document["hidden"], record=record)
     # Printing reads most fields, so a damaged one fails here and not in a later answer.
     str(model)
     return model

@@ -11,6 +11,7 @@ from latentia.models.kernels.variable import Variable
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import WIDTH, figure, listed
+from latentia.stats.levels import indicators
 
 MAX_COEFFICIENTS = 4000
 # Smaller eigenvalues of a matrix of products, relative to the largest, count as zero.
@@ -36,7 +37,7 @@ def terms(parents: Sequence[Variable], columns: Columns, rows: int) -> Floats:
     blocks: list[NDArray[np.generic]] = [np.ones((1, rows))]
     for parent, column in zip(parents, columns, strict=True):
         if parent.discrete:
-            blocks.append(column == np.arange(1, len(parent.states))[:, None])
+            blocks.append(indicators(column, range(1, len(parent.states))))
         else:
             blocks.append(parent.standard(column)[None])
     return np.concatenate(blocks, dtype=np.float64).T

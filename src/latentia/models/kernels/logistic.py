@@ -13,10 +13,11 @@ from latentia.models.kernels.cpt import quantile
 from latentia.models.kernels.variable import Values
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
+from latentia.stats.design_matrix import DesignMatrix
+from latentia.stats.logistic import fit_logistic, log_probabilities
 
 # A normal prior with a standard deviation of 30 keeps perfectly separated states finite.
 _RIDGE = 1e-3
-_NEWTON_STEPS = 100
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -35,7 +36,8 @@ class LogisticKernel(Parametric):
         check_array(self, "covariance", (self.coefficients.size,) * 2)
 
     def _logs(self, parents: Columns, rows: int) -> Floats:
-        return _log_shares(design_matrix.terms(self.parents, parents, rows), self.coefficients)
+        odds = design_matrix.terms(self.parents, parents, rows) @ self.coefficients.T
+        return log_probabilities(np.column_stack([np.zeros(rows), odds]))
 
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
         return quantile(np.exp(self._logs(parents, rows)), rng.random(rows))
@@ -100,42 +102,21 @@ class Logistic:
         return LogisticKernel(family.node, family.parents, **_newton(family, np.zeros(shape)))
 
 
-def _log_shares(matrix: Floats, coefficients: Floats) -> Floats:
-    logits = np.vstack([np.zeros(len(matrix)), coefficients @ matrix.T])
-    logits -= logits.max(axis=0)
-    return (logits - np.log(np.exp(logits).sum(axis=0))).T
-
-
-def _newton(family: Family, coefficients: Floats) -> dict[str, Any]:
-    """The fields of a fitted kernel, by Newton's method with halved steps."""
+def _newton(family: Family, start: Floats) -> dict[str, Any]:
+    """A kernel's fields. Each state is set against the first."""
     matrix = design_matrix.terms(family.parents, family.parent_values, len(family.values))
-    weights = family.row_weights()
-    taken = family.values[:, None] == np.arange(len(family.node.states))
-
-    def merit(candidate: Floats) -> float:
-        fit = weights @ _log_shares(matrix, candidate)[taken]
-        return float(fit - _RIDGE / 2 * (candidate**2).sum())
-
-    for _ in range(_NEWTON_STEPS):
-        expected = np.exp(_log_shares(matrix, coefficients))[:, 1:]
-        slope = ((taken[:, 1:] - expected).T * weights) @ matrix - _RIDGE * coefficients
-        covariance = np.linalg.inv(_information(matrix, expected, weights))
-        step = (covariance @ slope.ravel()).reshape(slope.shape)
-        if (step * slope).sum() < 1e-10:
-            break
-        reached = merit(coefficients)
-        while merit(coefficients + step) < reached and abs(step).max() > 1e-12:
-            step /= 2
-        coefficients = coefficients + step
-    absent = design_matrix.absent_states(family)
-    return {"coefficients": coefficients, "covariance": covariance, "absent": absent}
-
-
-def _information(matrix: Floats, expected: Floats, weights: Floats) -> Floats:
-    states, width = expected.shape[1], matrix.shape[1]
-    blocks = np.empty((states, width, states, width))
-    for a in range(states):
-        for b in range(a + 1):
-            curvature = weights * expected[:, a] * ((a == b) - expected[:, b])
-            blocks[a, :, b] = blocks[b, :, a] = (matrix.T * curvature) @ matrix
-    return blocks.reshape(states * width, states * width) + _RIDGE * np.eye(states * width)
+    states = np.eye(len(family.node.states))
+    counts, penalties = (
+        states[family.values] * family.row_weights()[:, None],
+        np.full(matrix.shape[1], _RIDGE),
+    )
+    fields: dict[str, Any] = {"coefficients": start, "covariance": np.empty((0, 0))}
+    if start.size:
+        fit = fit_logistic(
+            DesignMatrix.of(matrix), counts, states[:, 1:], penalties, start.T, 1e-10
+        )
+        fields = {
+            "coefficients": fit.coefficients.T.copy(),
+            "covariance": np.linalg.inv(fit.hessian),
+        }
+    return {**fields, "absent": design_matrix.absent_states(family)}

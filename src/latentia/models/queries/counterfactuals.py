@@ -2,39 +2,38 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from latentia.models.inference.dispatch import Solver, SolverOptions
 from latentia.models.inference.problem import Evidence, Kernels, Known, Solution, needed
-from latentia.models.interventions import Actions, Fixed, variable
+from latentia.models.interventions import Actions, variable
 from latentia.models.kernels.base import Kernel, Mechanism
 from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.fixed import Fixed
 from latentia.models.kernels.variable import Variable
+from latentia.models.network import BayesianNetwork
 from latentia.models.queries import query
 from latentia.models.queries.couplings import COUPLINGS
-from latentia.models.queries.result import Answer
+from latentia.models.queries.result import Distribution, Estimate, Undetermined
 from latentia.models.queries.twin_network import twin, with_shared_noise
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.names import Names
 from latentia.runtime.wording import listed
 
-if TYPE_CHECKING:
-    from latentia.models.model import Model
-
 Choice = str | Mapping[Any, str] | None
 
 
 def counterfactual(
-    model: "Model",
+    model: BayesianNetwork,
     targets: Names,
     given: Evidence,
     do: Actions,
     mechanism: Choice,
     level: Any,
     settings: SolverOptions,
-) -> Answer:
+) -> Distribution | Estimate | Undetermined:
     asked, evidence = query.read_targets(model, targets), model.encode(given)
     changes = model.changes(do)
     worlds = _Worlds(model.kernels, asked, evidence, changes, _choices(model.kernels, mechanism))

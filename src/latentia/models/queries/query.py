@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import product
 from math import prod
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -11,23 +11,22 @@ from latentia.models import interventions
 from latentia.models.inference.discrete import Enumeration, is_enumerable
 from latentia.models.inference.dispatch import Solver, SolverOptions
 from latentia.models.inference.problem import Evidence, Kernels, Known, Part, Solution, needed
-from latentia.models.interventions import Actions, Fixed
+from latentia.models.interventions import Actions
+from latentia.models.kernels.fixed import Fixed
 from latentia.models.kernels.variable import Variable, sizes
+from latentia.models.network import BayesianNetwork
 from latentia.models.queries import uncertainty
-from latentia.models.queries.result import Answer, Distribution, Estimate, Explanation, Undetermined
+from latentia.models.queries.result import Distribution, Estimate, Explanation, Undetermined
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import figure, listed
 
-if TYPE_CHECKING:
-    from latentia.models.model import Model
-
 MAX_JOINT_STATES = 1_000_000
 
 
 def query(
-    model: "Model",
+    model: BayesianNetwork,
     targets: Names,
     given: Evidence,
     do: Actions,
@@ -56,7 +55,7 @@ def query(
     return answer(model, changes, solve, question, solver.part.nodes, level, settings.seed)
 
 
-def read_targets(model: "Model", targets: Names) -> tuple[str, ...]:
+def read_targets(model: BayesianNetwork, targets: Names) -> tuple[str, ...]:
     names = tuple(dict.fromkeys(as_names(targets)))
     variables = [interventions.variable(model.kernels, name) for name in names]
     if not names:
@@ -82,7 +81,11 @@ def fixed_values(kernels: Kernels, named: Sequence[str]) -> dict[str, Any]:
 
 
 def describe(
-    model: "Model", asked: tuple[str, ...], evidence: Known, changes: Kernels, used: Sequence[str]
+    model: BayesianNetwork,
+    asked: tuple[str, ...],
+    evidence: Known,
+    changes: Kernels,
+    used: Sequence[str],
 ) -> dict[str, Any]:
     """The fields that every answer has. `used` are the nodes whose kernels it rests on."""
     kernels = model.kernels
@@ -107,7 +110,7 @@ def describe(
 
 
 def _notes_on_em(
-    model: "Model", asked: tuple[str, ...], evidence: Known, changes: Kernels
+    model: BayesianNetwork, asked: tuple[str, ...], evidence: Known, changes: Kernels
 ) -> Iterator[str]:
     search = model.record.em if model.record else None
     if search and search.converged is False:
@@ -133,14 +136,14 @@ def _notes_on_em(
 
 
 def answer(
-    model: "Model",
+    model: BayesianNetwork,
     changes: Kernels,
     solve: uncertainty.Solve,
     question: dict[str, Any],
     used: Sequence[str],
     level: Any,
     seed: int,
-) -> Answer:
+) -> Distribution | Estimate | Undetermined:
     """Solve, test whether the data determine the solution, and put it in the user's terms."""
     solution = solve(model.kernels)
     found = uncertainty.examine(model, solve, solution)
@@ -197,7 +200,7 @@ def _estimate(
     )
 
 
-def most_probable(model: "Model", given: Evidence, do: Actions) -> Any:
+def most_probable(model: BayesianNetwork, given: Evidence, do: Actions) -> Any:
     evidence, changes = model.encode(given), model.changes(do)
     kernels = {**model.kernels, **changes}
     fixed = fixed_values({**model.held, **changes}, list(evidence))

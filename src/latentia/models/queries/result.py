@@ -8,7 +8,7 @@ import numpy as np
 
 from latentia.models.kernels.cpt import aligned
 from latentia.runtime.errors import InputError
-from latentia.runtime.results import Result, plain
+from latentia.runtime.results import Document, Result, plain
 from latentia.runtime.wording import figure, listed, wrapped
 
 MAX_PRINTED_STATES = 60
@@ -36,7 +36,7 @@ class Answer(Result):
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return {"determined": self.determined, **super().to_dict()}
 
     def _question(self, operator: str) -> str:
@@ -91,7 +91,7 @@ class Distribution(Answer, Mapping[Any, float]):
             raise InputError(f"{listed(self.targets)} has no mean, as its states are not numbers.")
         return float(sum(state * p for state, p in self.items()))
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return _with_state_lists(self, ("probabilities", "error", "interval"), super().to_dict())
 
     def __str__(self) -> str:
@@ -181,7 +181,7 @@ class Undetermined(Answer):
     __getitem__ = __iter__ = get = keys = values = items = _refuse
     mean = sd = interval = probabilities = probability = most_probable = property(_refuse)
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         return _with_state_lists(self, ("possible",), super().to_dict())
 
     def __str__(self) -> str:

@@ -6,20 +6,17 @@ Each test solves the same question again with other kernels from the model's rec
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from latentia.models.fit_record import Record
 from latentia.models.inference.problem import NEGLIGIBLE, Gap, Kernels, Solution
 from latentia.models.kernels.base import Parametric
+from latentia.models.network import BayesianNetwork
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, check_share
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import figure, listed
-
-if TYPE_CHECKING:
-    from latentia.models.model import Model
 
 Solve = Callable[[Kernels], Solution]
 
@@ -42,7 +39,7 @@ class Doubt:
     notes: list[str] = field(default_factory=list)
 
 
-def examine(model: "Model", solve: Solve, solution: Solution) -> Doubt:
+def examine(model: BayesianNetwork, solve: Solve, solution: Solution) -> Doubt:
     doubt = Doubt()
     if solution.gap:
         _weigh_gap(doubt, solution.gap)
@@ -68,7 +65,7 @@ def _weigh_gap(doubt: Doubt, gap: Gap) -> None:
 
 
 def _weigh_alternatives(
-    doubt: Doubt, model: "Model", record: Record, solve: Solve, solution: Solution
+    doubt: Doubt, model: BayesianNetwork, record: Record, solve: Solve, solution: Solution
 ) -> None:
     found = np.array([s.values for s in (solution, *_solved(model, record.rivals, solve))])
     noise = 0 if solution.error is None else 4 * solution.error
@@ -98,7 +95,7 @@ def _why_unidentified(hidden: list[str]) -> str:
 
 
 def _probes_differ(
-    model: "Model", record: Record, solve: Solve, solution: Solution, spread: float
+    model: BayesianNetwork, record: Record, solve: Solve, solution: Solution, spread: float
 ) -> bool:
     if not record.probes:
         return False
@@ -112,7 +109,7 @@ def _probes_differ(
     return bool((abs(a - b) > _PROBE_TOLERANCE * np.maximum(1, abs(a))).any())
 
 
-def _solved(model: "Model", others: Iterable[Kernels], solve: Solve) -> Iterator[Solution]:
+def _solved(model: BayesianNetwork, others: Iterable[Kernels], solve: Solve) -> Iterator[Solution]:
     """The solution under each set of kernels that allows the evidence."""
     fitted = set(model.record.fitted if model.record else ())
     for other in others:
@@ -121,7 +118,12 @@ def _solved(model: "Model", others: Iterable[Kernels], solve: Solve) -> Iterator
 
 
 def interval(
-    model: "Model", solve: Solve, nodes: Sequence[str], solution: Solution, level: float, seed: int
+    model: BayesianNetwork,
+    solve: Solve,
+    nodes: Sequence[str],
+    solution: Solution,
+    level: float,
+    seed: int,
 ) -> Floats:
     """The central `level` of the answer over bootstrap fits, or over the kernels' posterior."""
     check_share("interval", level)
@@ -146,7 +148,7 @@ def interval(
 
 
 def _posterior(
-    model: "Model", record: Record, nodes: Sequence[str], count: int, seed: int
+    model: BayesianNetwork, record: Record, nodes: Sequence[str], count: int, seed: int
 ) -> Iterator[Kernels]:
     fitted = set(record.fitted)
     kernels = {node: model.kernels[node] for node in nodes if node in fitted}

@@ -1,12 +1,13 @@
 """`lt.understudy`: from a table, and optionally a graph, to one network for every query."""
 
-from collections.abc import Mapping
 from typing import Any, get_args
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from latentia.data.api import Data
 from latentia.data.source import Types
-from latentia.graph.graph import Graph
+from latentia.graph.graph import Graph, GraphLike
 from latentia.neural.arrangement import arrangement
 from latentia.neural.layers import Tree
 from latentia.neural.settings import Training, check_number
@@ -21,7 +22,8 @@ from latentia.neural.understudy.support import Support
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count
-from latentia.runtime.names import Names
+from latentia.runtime.files import PathLike
+from latentia.runtime.names import ByName, Names
 
 PENALTY = 10.0
 
@@ -30,12 +32,12 @@ _NO_RELATIONS = "No independence was found in the graph, so there was none to te
 
 
 def understudy(
-    data: Any,
-    graph: Any = None,
+    data: Data,
+    graph: GraphLike | None = None,
     *,
     strategy: str | None = None,
     penalty: float | None = None,
-    arrays: Mapping[Any, Any] | None = None,
+    arrays: ByName[ArrayLike | PathLike] | None = None,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
@@ -43,15 +45,33 @@ def understudy(
     seed: int = 0,
     encoding: str | None = None,
 ) -> Understudy:
-    """One masked network that answers P(target | any evidence), as a Bayesian network would.
+    """Train one masked network that answers P(target | any evidence), as a Bayesian network would.
 
-    `graph` is a graph of any kind, its text, or a result of `lt.discover`. It enters only through
-    its independences, taught by the `strategy` "reg" (the default; `penalty` weighs it and is 10
-    unless given) or "cor". "plain" teaches none, and is the default without a graph.
-    Continuous columns are evidence only, as are `arrays`: by node, an array or .npy file with an
-    entry for each row, such as images or embeddings.
+    Continuous columns and arrays are evidence only. After Rabaey, De Boom and Demeester (2022).
 
-    After Rabaey, De Boom and Demeester (2022).
+    Args:
+        data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
+        graph: A graph of any kind, its text, or a result that has one. It enters only through its
+            independences.
+        strategy: How those are taught: "reg" (the default), "cor", or "plain" for not at all.
+        penalty: The weight of "reg"; 10 by default.
+        arrays: By node, an array or .npy file with an image or embedding for each row.
+        columns: Use only these columns.
+        exclude: Leave these columns out.
+        types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
+            wrong.
+        training: The settings of the optimiser.
+        seed: The seed of everything random.
+        encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
+
+    Returns:
+        The trained network.
+
+    Examples:
+        >>> data = lt.simulate("X --> Y", kind="categorical", levels=2).data
+        >>> network = lt.understudy(data, training=neural.Training(steps=50))
+        >>> sorted(network.query("Y", given={"X": "a"}))
+        ['a', 'b']
     """
     call = describe_call(understudy, locals())
     data = with_encoding(data, encoding)

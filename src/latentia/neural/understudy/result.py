@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from math import prod
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
@@ -13,11 +14,13 @@ from latentia.models.kernels.variable import Variable, grid, sizes
 from latentia.models.queries.result import Distribution
 from latentia.neural.stopping import History
 from latentia.neural.understudy.answering import Answerer, Cases
+from latentia.neural.understudy.storage import FORMAT, restored_network, stored_network
+from latentia.runtime.documents import built, write_document
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.files import PathLike
 from latentia.runtime.names import Name, Names, as_names
-from latentia.runtime.results import Result
-from latentia.runtime.wording import counted, figure, listed, wrapped
+from latentia.runtime.results import Document, Result
+from latentia.runtime.wording import counted, figure, listed, paragraphs, wrapped
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -49,7 +52,7 @@ class RowAnswers(Result):
     guessed: tuple[int, ...]
     notes: tuple[str, ...]
 
-    def to_dict(self) -> dict[str, Any]:
+    def to_dict(self) -> Document:
         frame = self.probabilities
         table = {"states": frame.columns.tolist(), "probabilities": frame.to_numpy().tolist()}
         return super().to_dict() | table
@@ -59,7 +62,7 @@ class RowAnswers(Result):
             f"P({self.target} | each row's evidence), for {counted(len(self.probabilities), 'row')}"
         )
         body = self.probabilities.to_string(max_rows=20, float_format="{:.4f}".format)
-        return _paragraphs(head, notes=self.notes, body=body)
+        return "\n".join(filter(None, [wrapped(head), body, paragraphs(*self.notes)]))
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -152,16 +155,18 @@ class Understudy(Result):
 
     def save(self, path: PathLike) -> None:
         """Write versioned JSON, which `lt.read_model` loads."""
-        from latentia.neural.understudy.storage import save
-
-        save(self, path)
+        if Path(path).suffix.lower() == ".bif":
+            raise InputError("BIF holds probability tables, not a network. End the name in .json.")
+        write_document(path, {**FORMAT.heading, **self.to_dict(), **stored_network(self._network)})
 
     @classmethod
-    def from_dict(cls, document: Mapping[str, Any], source: object = "The file") -> "Understudy":
+    def from_dict(cls, document: Document, source: object = "The file") -> "Understudy":
         """The understudy in a parsed file."""
-        from latentia.neural.understudy.storage import from_document
-
-        return from_document(document, source)
+        with FORMAT.loading(document, source) as stored:
+            graph = stored["graph"] and Graph.from_dict(stored["graph"])
+            understudy = built(cls, stored, graph=graph, _network=restored_network(stored))
+            str(understudy)
+            return understudy
 
     @property
     def variables(self) -> Mapping[str, Variable]:
@@ -222,12 +227,7 @@ class Understudy(Result):
             *self.notes,
             *(f"Assumed: {sentence}" for sentence in self.assumptions),
         ]
-        return _paragraphs(" ".join(sentences), notes=remarks)
-
-
-def _paragraphs(head: str, notes: Iterable[str], body: str = "") -> str:
-    remarks = (wrapped(note) for note in notes)
-    return "\n".join(filter(None, [wrapped(head), body, *remarks]))
+        return paragraphs(" ".join(sentences), *remarks)
 
 
 def _spelled(name: str, value: Any) -> str:

@@ -14,6 +14,7 @@ from latentia.evidence.independence.kernel.chi_square_mixture import power_sums
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
 from latentia.runtime.executor import stop_if_abandoned
+from latentia.stats.linalg import standardised
 from latentia.stats.ranks import normal_scores
 
 MIN_ROWS = 10
@@ -83,7 +84,7 @@ class KernelTest(OneAtATime):
                 firsts = np.sort(np.unique(column, return_index=True)[1])
                 yield math.sqrt(2) * (column == column[firsts, None])
             else:
-                scores = hsic.standardised(column)
+                scores = standardised(column)
                 yield scores[None] * np.sign(scores[np.argmax(np.abs(scores) > 0.5)])
 
 

@@ -13,6 +13,7 @@ from scipy.special import ndtri
 from latentia.evidence.independence.kernel.chi_square_mixture import power_sums, three_moment_p
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
+from latentia.stats.linalg import standardised
 
 # In standard deviations.
 WIDTH = 0.5
@@ -32,16 +33,6 @@ class Embedding:
     matrix: Floats
     sums: Floats
     exact: bool
-
-
-def standardised(values: ArrayLike) -> Floats:
-    """Columns with mean 0 and variance 1; a constant one becomes 0."""
-    array = np.asarray(values, np.float64)
-    # Taking off the first row makes a constant column exactly zero, which its mean may not.
-    centred = array - array[0]
-    centred -= centred.mean(axis=0)
-    spread = np.sqrt(np.square(centred).mean(axis=0))
-    return centred / np.where(spread > 0, spread, 1.0)
 
 
 def fourier_features(column: ArrayLike, width: float = WIDTH, count: int = FREQUENCIES) -> Floats:
@@ -108,11 +99,6 @@ def statistic(x: Embedding, y: Embedding) -> float:
 def p_value(x: Embedding, y: Embedding) -> float:
     """The p-value of independence; NaN if either side is constant."""
     return three_moment_p(statistic(x, y), *(x.sums * y.sums))
-
-
-def feature_hsic(x: ArrayLike, y: ArrayLike) -> float:
-    """The p-value for two columns, in time and memory linear in the rows."""
-    return p_value(embed(x), embed(y))
 
 
 def exact_hsic(x: ArrayLike, y: ArrayLike) -> float:

@@ -16,6 +16,7 @@ from latentia.evidence.independence.kernel.base import KernelTest, marginal_p_va
 from latentia.evidence.independence.kernel.chi_square_mixture import power_sums, three_moment_p
 from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import stop_if_abandoned
+from latentia.stats.linalg import standardised
 
 # Widths in standard deviations: of the tested columns' kernels, and, to be multiplied by the root
 # of the number of given columns, of the regression's kernel and of the regions.
@@ -67,7 +68,7 @@ def marginal_kci(x: ArrayLike, y: ArrayLike) -> float:
 
     With nothing given, KCI is HSIC. This is `hsic.exact_hsic` in time linear in the rows.
     """
-    sides = [hsic.standardised(values)[None] / hsic.WIDTH for values in (x, y)]
+    sides = [standardised(values)[None] / hsic.WIDTH for values in (x, y)]
     return marginal_p_value(*map(pivoted_cholesky, sides))
 
 

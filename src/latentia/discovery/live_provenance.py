@@ -1,0 +1,85 @@
+"""The evidence of a search that has just run."""
+
+from functools import cached_property
+
+import numpy as np
+
+from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
+from latentia.discovery.skeleton.state import SearchState
+from latentia.evidence.independence.batch import Batch, Indices
+from latentia.graph.graph import Graph
+from latentia.graph.orientation.marks import Marks, Reason
+
+# Pairs that are independent outright grow with the square of the columns; past this many columns
+# they are not listed one by one.
+MAX_COLUMNS_LISTED = 100
+
+_WHY = {
+    "knowledge": "the knowledge says so",
+    "collider": "{0} and {2} are independent only if {1} is not held fixed, as for a common effect",
+    "M1": "otherwise {0} would be a common effect of {1} and {2}, which it is not",
+    "M2": "the reverse would close a cycle through {2}",
+    "M3": "the reverse would make {0} a common effect of {2} and {3}, or close a cycle",
+    "M4": "the reverse would make {0} a common effect of {1} and {2}, or close a cycle",
+    "R1": "the edge from {0} points at {1}, and {1} is not a common effect of {0} and {2}",
+    "R2": "otherwise {2} would be a cause of {0}, against the marks that pass through {1}",
+    "R3": "{1} is a common effect of {0} and {2}, while {3} is not",
+    "R4": "the set that separates {0} from {last} settles whether {before_last} is a common effect",
+    "R5": "it lies on a cycle without shortcuts or common effects, which only selection explains",
+    "R6": "{1} acts on the selection, as its edge with {0} shows",
+    "R7": "the edge of {0} and {1} leaves no other mark, as {1} is not a common effect",
+    "R8": "{0} reaches {2} through {1}",
+    "R9": "otherwise the path through {1} would make {0} a cause of {2} all the same",
+    "R10": "one of the paths through {1} and {2} makes {0} a cause of {3}",
+}
+
+
+class LiveProvenance(Provenance):
+    """Put into words only when asked: on a wide table that costs more than the search."""
+
+    def __init__(self, search: SearchState, marks: Marks, graph: Graph) -> None:
+        self._search, self._marks, self._graph = search, marks, graph
+        self._at = {name: node for node, name in enumerate(search.names)}
+
+    @cached_property
+    def edges(self) -> tuple[EdgeEvidence, ...]:  # type: ignore[override]
+        ends = [(self._at[a], self._at[b]) for a, _, b in self._graph.edges]
+        reasons = self._marks.reasons
+        return tuple(
+            EdgeEvidence(edge, (self._why(reasons.get((b, a))), self._why(reasons.get((a, b)))), p)
+            for edge, (a, b), p in zip(self._graph.edges, ends, self._p_values(ends), strict=True)
+        )
+
+    @cached_property
+    def separators(self) -> tuple[Separator, ...]:  # type: ignore[override]
+        search = self._search
+        if search.active.sum() <= MAX_COLUMNS_LISTED:
+            pairs: Indices = np.argwhere(np.triu(np.outer(search.active, search.active), 1)).astype(
+                np.int32
+            )
+        else:
+            pairs = search.skeleton.separated_pairs(conditional_only=True)
+            pairs = pairs[search.active[pairs].all(axis=1)]
+        named = sorted(sorted((search.names[a], search.names[b])) for a, b in pairs.tolist())
+        return tuple(found for a, b in named if (found := self.separator(a, b)))
+
+    def separator(self, a: str, b: str) -> Separator | None:
+        i, j, skeleton = self._at[a], self._at[b], self._search.skeleton
+        if j in self._marks.adjacent[i] or (given := skeleton.separator(i, j)) is None:
+            return None
+        names = tuple(sorted(self._search.names[z] for z in given))
+        return Separator(a, b, names, skeleton.p_value(i, j))
+
+    def _why(self, reason: Reason | None) -> str | None:
+        if reason is None:
+            return None
+        names = [self._search.names[node] for node in reason.nodes] or ["", ""]
+        return _WHY[reason.rule].format(*names, last=names[-1], before_last=names[-2])
+
+    def _p_values(self, ends: list[tuple[int, int]]) -> list[float | None]:
+        test, marks = self._search.scheduler.test, self._marks
+        if test.exact or test.name == "function" or not ends:
+            return [None] * len(ends)
+        causes = [{a for a in marks.arrows[b] if b not in marks.arrows[a]} for b in marks.nodes]
+        batch = Batch.of((a, b, sorted((causes[a] | causes[b]) - {a, b})) for a, b in ends)
+        return [None if np.isnan(p) else p for p in test.p_values(batch).tolist()]

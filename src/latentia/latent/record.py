@@ -1,0 +1,51 @@
+"""What the result of `find_latents` holds."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from latentia.graph.graph import Graph
+from latentia.latent.sem.fit_indices import ModelFit
+from latentia.runtime.results import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class LatentEffect:
+    """A direct effect between hidden variables, in standard deviations, with its 95% interval."""
+
+    cause: str
+    effect: str
+    estimate: float
+    interval: tuple[float, float]
+    p_value: float
+
+
+@dataclass(frozen=True, repr=False)
+class HiddenCausesRecord(Result):
+    """The fields of a `HiddenCauses`."""
+
+    graph: Graph | None
+    method: str
+    reason: str | None = None
+    latents: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    clustering: str | None = None
+    order: tuple[tuple[str, ...], ...] = ()
+    blocks: tuple[tuple[str, ...], ...] = ()
+    loadings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    effects: tuple[LatentEffect, ...] = ()
+    correlations: tuple[tuple[str, str, float], ...] = ()
+    unclustered: Mapping[str, str] = field(default_factory=dict)
+    impure: Mapping[str, str] = field(default_factory=dict)
+    weak: Mapping[str, str] = field(default_factory=dict)
+    fit: ModelFit | None = None
+    rows: int | None = None
+    types: Mapping[str, str] = field(default_factory=dict)
+    left_out: Mapping[str, str] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    trace: tuple[str, ...] = ()
+    call: str = ""
+    _scores: "Callable[[], pd.DataFrame] | None" = field(default=None, compare=False)
