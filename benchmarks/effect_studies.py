@@ -1,6 +1,7 @@
 """Small studies whose assumptions hold and whose effect is known, one for each estimator."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -34,6 +35,14 @@ class Study:
 
     def answer(self, seed: int, rows: int) -> Any:
         return lt.effect(self.data(seed, rows), "X", "Y", workers=1, **self.options)
+
+    def intervals(self, seeds: Iterable[int], rows: int) -> list[tuple[float, float]]:
+        """Those of the runs that give one. An arm of under five rows, for one, is refused."""
+        found = []
+        for seed in seeds:
+            with suppress(lt.InputError):
+                found.append(self.answer(seed, rows).interval)
+        return list(filter(None, found))
 
 
 def _unequal_variances(rng, noise, a, b, g):

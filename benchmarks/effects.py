@@ -63,9 +63,8 @@ def time_order_rows() -> Iterator[list[Any]]:
 
 
 def coverage_rows() -> Iterator[list[Any]]:
-    for name, study in effect_studies.STUDIES.items():
-        answers = (study.answer(seed, 1_000) for seed in range(FRESH, FRESH + SIMULATIONS))
-        intervals = np.array([answer.interval for answer in answers if answer.interval])
+    for name, study in (effect_studies.STUDIES | effect_studies.SMALL_ARMS).items():
+        intervals = np.array(study.intervals(range(FRESH, FRESH + SIMULATIONS), 1_000))
         held = (intervals[:, 0] <= study.truth) & (study.truth <= intervals[:, 1])
         yield [name, len(intervals), f"{held.mean():.1%}"]
 

@@ -37,13 +37,7 @@ def test_two_proportions_get_newcombes_interval(events, sizes, newcombe):
 
 @pytest.mark.parametrize("name", SMALL_ARMS)
 def test_a_small_arm_with_a_rare_outcome_is_covered(name):
-    covered = []
-    for seed in range(40):
-        try:
-            low, high = SMALL_ARMS[name].answer(seed, 1000).interval
-        except lt.InputError:
-            continue
-        covered.append(low <= 0 <= high)
+    covered = [low <= 0 <= high for low, high in SMALL_ARMS[name].intervals(range(40), 1000)]
     assert len(covered) > 35 and at_least(0.93, covered)
 
 

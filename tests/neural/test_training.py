@@ -123,4 +123,4 @@ for train in (
     )
     chance, *errors = done.stdout.splitlines()
     assert float(chance) == asia_understudy.query("lung")["yes"]
-    assert len(errors) == 2 and all('pip install "latentia[neural]"' in line for line in errors)
+    assert len(errors) == 2 and all('pip install ".[neural]"' in line for line in errors)

@@ -12,6 +12,6 @@ def require(module: str, *, extra: str, purpose: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f'{purpose} needs the "{extra}" extra. Install it with: pip install "latentia[{extra}]"'
-            f' (in a checkout: pip install ".[{extra}]").'
+            f'{purpose} needs the "{extra}" extra. Install it in your clone of Latentia with: '
+            f'pip install ".[{extra}]"'
         ) from error
