@@ -16,7 +16,7 @@ if OFFSET := int(os.environ.get("LATENTIA_SEED_OFFSET", "0")):
     import numpy as np
 
     def moved(seed=None, unmoved=np.random.default_rng):
-        caller = sys._getframe(1).f_globals["__name__"]
+        caller = sys._getframe(1).f_globals.get("__name__", "")
         draws_data = caller.startswith(("tests", "benchmarks", "latentia.simulation"))
         return unmoved(np.add(seed, OFFSET).tolist() if draws_data and seed is not None else seed)
 

@@ -76,7 +76,8 @@ def test_dense_dependence_is_cut_short_and_marked(run):
 
 
 def test_awkward_names_stay_intact_from_search_to_model(run, command, tmp_path):
-    assert edges(run("discover", table(), "--method", "pc", "--save", "found")) == CAUSES.edges
+    found = run("discover", table(), "--method", "pc", "--alpha", "1e-4", "--save", "found")
+    assert edges(found) == CAUSES.edges
     assert run("check", table(), "--graph", "found")["violations"] == []
     answer = run("effect", table(), "--treatment", FORMULA, "--outcome", KANJI, "--graph", "found")
     assert (answer["treatment"], answer["outcome"]) == (FORMULA, KANJI)

@@ -17,6 +17,7 @@ from tests.credal.examples import (
     ends,
     rows_of,
 )
+from tests.rates import at_least
 
 BOW = "X --> Y; X <-> Y"
 INSTRUMENT = f"Z --> X; {BOW}"
@@ -129,8 +130,11 @@ def test_the_interval_covers_the_true_bounds_as_often_as_it_says(options, runs):
     intervals = np.array(
         [bound(scm.table(300, rng), level=0.8, **options).interval for _ in range(runs)]
     )
-    assert np.mean((intervals[:, 0] <= lower) & (upper <= intervals[:, 1])) >= 0.75
-    assert np.ptp(intervals, axis=1).mean() < upper - lower + 0.35
+    assert at_least(0.8, (intervals[:, 0] <= lower) & (upper <= intervals[:, 1]))
+    # The margin is sampling error, so ten times the rows leave about a third of it.
+    longer = [bound(scm.table(3000, rng), level=0.8, **options).interval for _ in range(10)]
+    margins = (np.ptp(each, axis=1).mean() - (upper - lower) for each in (longer, intervals))
+    assert 2 * next(margins) < next(margins)
 
 
 def test_data_that_contradict_the_instrument_are_reported():

@@ -10,17 +10,18 @@ import pytest
 import latentia as lt
 from tests.discovery.base import CPDAG, METHODS, PAG, TRUE, base, truth_for
 from tests.graph.definitions import adjacencies
+from tests.rates import at_least
 
 parse = lt.Graph.parse
 
 
-def share(check, seeds=40):
-    return sum(bool(check(seed)) for seed in range(seeds)) / seeds
+def mostly(check, seeds=40):
+    return at_least(0.95, map(check, range(seeds)))
 
 
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_finds_the_base_graph(method):
-    assert share(lambda seed: lt.discover(base(seed), method).graph == truth_for(method)) >= 0.9
+    assert mostly(lambda seed: lt.discover(base(seed), method).graph == truth_for(method))
 
 
 @pytest.mark.parametrize("method", ["auto", "pc"])
@@ -41,7 +42,7 @@ def test_missing_cells_follow_a_stated_rule(missing, method):
         data.loc[data.sample(frac=missing, random_state=seed).index, "C"] = np.nan
         return lt.discover(data, method)
 
-    assert share(lambda seed: with_gaps(seed).graph == truth_for(method), 20) >= 0.85
+    assert mostly(lambda seed: with_gaps(seed).graph == truth_for(method), 20)
     assert f"C in {round(2000 * (1 - missing)):,}" in " ".join(with_gaps(0).notes)
 
 
@@ -54,7 +55,7 @@ def test_missing_categories_never_become_a_level(method):
         data.loc[data.index[:900], ["A", "E"]] = np.nan
         return adjacencies(lt.discover(data, method).graph) == adjacencies(TRUE)
 
-    assert share(skeleton_is_right, 20) >= 0.85
+    assert mostly(skeleton_is_right, 20)
 
 
 @pytest.mark.parametrize("method", ["auto", "pc"])
@@ -67,7 +68,7 @@ def test_a_category_is_never_read_as_a_number(method):
         graph = lt.discover(pd.DataFrame({"G": named, "X": x, "Y": y}), method).graph
         return adjacencies(graph) == adjacencies(parse("X <-- G --> Y"))
 
-    assert share(is_right) >= 0.9
+    assert mostly(is_right)
 
 
 @pytest.mark.parametrize("method", ["auto", "pc"])
@@ -75,7 +76,7 @@ def test_skewed_columns_give_the_base_graph(method):
     def is_right(seed):
         return lt.discover(np.exp(base(seed)), method).graph == truth_for(method)
 
-    assert share(is_right, 20) >= 0.85
+    assert mostly(is_right, 20)
 
 
 @pytest.mark.parametrize("method", ["auto", "icd", "pc"])
@@ -188,8 +189,8 @@ def test_a_context_column_keeps_pooling_from_inventing_edges(method):
         graph = lt.discover(pooled(seed), method, context="site").graph
         return not graph.edge("E", "F") and graph.children("site") == ("E", "F")
 
-    assert share(lambda seed: lt.discover(pooled(seed), exclude="site").graph.edge("E", "F")) == 1
-    assert share(is_right, 20) >= 0.8
+    assert all(lt.discover(pooled(s), exclude="site").graph.edge("E", "F") for s in range(40))
+    assert mostly(is_right, 20)
 
 
 def test_snap_keeps_most_true_parents_and_few_columns():
@@ -222,8 +223,8 @@ def test_pc_gives_the_skeleton_of_another_package(seed):
 
 def test_the_default_search_finds_a_collider_between_two_hidden_causes():
     truth = lt.Graph.parse("W --> X; X <-> M <-> Y; X --> Y")
-    models = (lt.simulate(truth, 50_000, weights=(0.6, 1.2), seed=seed) for seed in range(20))
-    assert sum(lt.discover(m.data).graph.edges == truth.to_pag().edges for m in models) >= 14
+    models = (lt.simulate(truth, 50_000, weights=(0.6, 1.2), seed=seed) for seed in range(60))
+    assert at_least(0.75, (lt.discover(m.data).graph.edges == truth.to_pag().edges for m in models))
 
 
 def test_a_result_explains_missing_edges_and_marks():

@@ -20,16 +20,16 @@ def folder(tmp_path, monkeypatch):
 
 def test_simulate_fit_and_query_follow_each_other(command, folder):
     made = command(
-        *["simulate", "--nodes", "5", "--rows", "4000", "--kind", "categorical", "-o", "rows.csv"],
+        *["simulate", "--nodes", "5", "--rows", "40000", "--kind", "categorical", "-o", "rows.csv"],
         *["--save-graph", "true.graph", "--save-model", "true.bif"],
     )
-    assert made.status == 0 and "4,000 rows of 5 columns" in made.out
+    assert made.status == 0 and "40,000 rows of 5 columns" in made.out
     assert "P(X1" in command("fit", "rows.csv", "--graph", "true.graph", "-o", "m.json").out
     ours, true = (
         json.loads(command("query", path, "X1", "--given", "X2=a", "--do", "X3=b", "--json").out)
         for path in ("m.json", "true.bif")
     )
-    assert ours["probabilities"] == approx(true["probabilities"], abs=0.06)
+    assert ours["probabilities"] == approx(true["probabilities"], abs=0.04)
     drawn = command("simulate", "--model", "m.json", "--rows", 7, "--do", "X3=b").out
     assert pd.read_csv(io.StringIO(drawn)).X3.tolist() == ["b"] * 7
 

@@ -142,7 +142,14 @@ def test_pgmpy_reads_our_bif(tmp_path):
         assert np.array_equal(np.moveaxis(cpd.values, 0, -1), kernel.probabilities)
 
 
-@pytest.mark.parametrize("field", ['"value": ', '"centre": ', '"scale": '])
+def test_a_fixed_value_beyond_any_array_is_refused(tmp_path):
+    text = (Path(__file__).parent / "version_1.json").read_text()
+    (tmp_path / "m.json").write_text(re.sub(r'"value": [-\d.]+', f'"value": {2**70}', text))
+    with pytest.raises(lt.InputError, match="'X' cannot be fixed at"):
+        lt.read_model(tmp_path / "m.json")
+
+
+@pytest.mark.parametrize("field", ['"centre": ', '"scale": '])
 def test_an_integer_too_long_for_an_array_is_read_as_a_float(tmp_path, field):
     text = (Path(__file__).parent / "version_1.json").read_text()
     (tmp_path / "m.json").write_text(re.sub(rf"{field}[-\d.]+", f"{field}{2**70}", text))

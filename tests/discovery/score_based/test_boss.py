@@ -17,6 +17,7 @@ from latentia.evidence.preparation import prepare
 from latentia.evidence.sample import Sample
 from latentia.evidence.scores.gaussian import gaussian_score
 from latentia.runtime.progress import progress
+from tests.rates import at_least
 
 BASE = "A --> C; B --> C; C --> D; D --> E"
 
@@ -94,13 +95,13 @@ def test_small_searches_reach_the_best_of_all_dags():
 
 def test_a_collider_above_a_chain_is_not_mistaken_for_a_triangle():
     truths = [lt.simulate(BASE, 2000, weights=0.8, seed=seed) for seed in range(60)]
-    assert sum(pattern(search(t.data)) == pattern(edges_of(t.graph)) for t in truths) >= 58
+    assert at_least(0.995, (pattern(search(t.data)) == pattern(edges_of(t.graph)) for t in truths))
 
 
 @pytest.mark.parametrize("columns", [15, 50])
 def test_long_tables_give_the_true_equivalence_class(columns):
     truths = [lt.simulate(columns, 10_000, degree=3, seed=seed) for seed in range(10)]
-    assert sum(pattern(search(t.data)) == pattern(edges_of(t.graph)) for t in truths) >= 8
+    assert at_least(0.97, (pattern(search(t.data)) == pattern(edges_of(t.graph)) for t in truths))
 
 
 def test_random_knowledge_is_always_obeyed():

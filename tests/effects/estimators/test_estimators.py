@@ -5,6 +5,7 @@ from scipy.special import expit
 
 import latentia as lt
 from benchmarks.effect_studies import STUDIES
+from tests.rates import at_least
 
 GRAPH = "X <-- Z --> Y; X --> Y"
 
@@ -22,7 +23,7 @@ def test_intervals_cover_the_truth_and_are_no_wider_than_they_must_be(name):
     study = STUDIES[name]
     found = [a for seed in range(60) if (a := study.answer(seed, 600)).interval]
     assert len(found) >= 54
-    assert np.mean([a.interval[0] <= study.truth <= a.interval[1] for a in found]) >= 0.86
+    assert at_least(0.95, (a.interval[0] <= study.truth <= a.interval[1] for a in found))
     spread = np.std([a.estimate for a in found])
     assert np.median([a.standard_error for a in found]) < 1.4 * spread
 

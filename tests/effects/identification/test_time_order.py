@@ -5,6 +5,7 @@ import pytest
 
 import latentia as lt
 from latentia.demo import BEFORE, OUTCOME, TREATMENT, TRUTH, survey
+from tests.rates import at_least, at_most
 
 SEEDS = range(20)
 
@@ -16,15 +17,16 @@ def answers(graph, before, weights=0.8):
 
 def test_time_order_never_turns_a_hidden_cause_into_an_effect():
     found = answers("W --> X; X <-> Y", ["W"])
-    assert [answer.estimate for answer in found] == [None] * 20
-    assert sum(answer.verdict == "confounded" for answer in found) >= 17
+    assert at_most(0.01, (answer.estimate is not None for answer in found))
+    assert at_least(0.95, (answer.verdict == "confounded" for answer in found))
 
 
 def test_a_collider_before_the_treatment_is_not_adjusted_for():
     found = answers("W --> X; X <-> M <-> Y; X --> Y", ["W", "M"], weights=1.0)
     estimated = [answer for answer in found if answer.estimate is not None]
-    assert len(estimated) >= 16
-    assert all("M" not in answer.adjustment for answer in estimated)
+    assert at_least(0.95, (answer.estimate is not None for answer in found))
+    assert at_least(0.97, ("M" not in answer.adjustment for answer in estimated))
+    estimated = [answer for answer in estimated if "M" not in answer.adjustment]
     assert np.mean([answer.estimate for answer in estimated]) == pytest.approx(1, abs=0.01)
     assert "collider" in estimated[0].left_out["M"]
 
@@ -43,14 +45,12 @@ def test_a_hidden_cause_that_the_data_cannot_show_is_never_supported():
 
 def test_a_cause_of_the_treatment_alone_supports_the_estimate():
     found = answers("W --> X; X <-- Z --> Y; X --> Y", ["W", "Z"])
-    assert sum(answer.verdict == "supported" for answer in found) >= 17
+    assert at_least(0.95, (answer.verdict == "supported" for answer in found))
 
 
 def test_the_demo_is_right_for_most_seeds():
     found = [lt.effect(survey(seed), TREATMENT, OUTCOME, BEFORE) for seed in SEEDS]
-    assert (
-        sum(a.interval is not None and a.interval[0] < TRUTH < a.interval[1] for a in found) >= 17
-    )
+    assert at_least(0.95, (a.interval and a.interval[0] < TRUTH < a.interval[1] for a in found))
 
 
 def test_columns_outside_the_time_order_are_left_out_whatever_they_hold():

@@ -1,12 +1,11 @@
 """Verdicts where the directions come from the data."""
 
-from collections import Counter
-
 import numpy as np
 import pytest
 
 import latentia as lt
 from benchmarks import effect_questions as questions
+from tests.rates import at_least, at_most
 
 SEEDS = range(20)
 # Two independent causes of X show that it is their effect, and that it alone carries them to Y.
@@ -18,7 +17,7 @@ def draw(graph, seed=0, rows=5000, weights=0.8):
 
 
 def verdicts(graph, x="X", y="Y", **options):
-    return Counter(lt.effect(draw(graph, seed, **options), x, y).verdict for seed in SEEDS)
+    return [lt.effect(draw(graph, seed, **options), x, y).verdict for seed in SEEDS]
 
 
 def test_few_answers_are_confidently_wrong_and_most_decidable_ones_right():
@@ -28,15 +27,15 @@ def test_few_answers_are_confidently_wrong_and_most_decidable_ones_right():
         for question in questions.linear(seed)
     ]
     assert len(marks) > 200
-    assert np.mean([mark == "wrong" for _, mark in marks]) <= 0.025
-    assert np.mean([mark == "right" for decidable, mark in marks if decidable]) >= 0.6
+    assert at_most(0.01, (mark == "wrong" for _, mark in marks))
+    assert at_least(0.8, (mark == "right" for decidable, mark in marks if decidable))
 
 
 def test_a_y_structure_is_supported_and_its_interval_covers_the_truth():
     answers = [lt.effect(draw(Y_STRUCTURE, seed), "X", "Y") for seed in SEEDS]
     supported = [a for a in answers if a.verdict == "supported"]
-    assert len(supported) >= 18
-    assert sum(a.interval[0] <= 0.8 <= a.interval[1] for a in supported) >= len(supported) - 3
+    assert at_least(0.98, (a.verdict == "supported" for a in answers))
+    assert at_least(0.95, (a.interval[0] <= 0.8 <= a.interval[1] for a in supported))
 
 
 def test_the_total_effect_passes_through_mediators():
@@ -44,18 +43,18 @@ def test_the_total_effect_passes_through_mediators():
         lt.effect(draw(f"{Y_STRUCTURE}; X --> M --> Y", seed), "X", "Y") for seed in range(10)
     ]
     supported = [a for a in answers if a.verdict == "supported"]
-    assert len(supported) >= 8
+    assert at_least(0.97, (a.verdict == "supported" for a in answers))
     assert all("M" not in a.adjustment for a in supported)
     assert np.mean([a.estimate for a in supported]) == pytest.approx(0.8 + 0.64, abs=0.02)
 
 
 def test_an_effect_is_not_a_cause_of_its_cause():
-    assert verdicts(Y_STRUCTURE, "Y", "X")["not_a_cause"] >= 18
+    assert at_least(0.98, (each == "not_a_cause" for each in verdicts(Y_STRUCTURE, "Y", "X")))
 
 
 def test_a_hidden_common_cause_that_the_data_show_gives_no_estimate():
     answers = [lt.effect(draw("A --> X <-> Y <-- B", seed), "X", "Y") for seed in SEEDS]
-    assert Counter(a.verdict for a in answers)["confounded"] >= 17
+    assert at_least(0.9, (a.verdict == "confounded" for a in answers))
     assert all(a.estimate in (None, 0.0) for a in answers)
     assert "should not be read as the effect" in " ".join(str(answers[0]).split())
 

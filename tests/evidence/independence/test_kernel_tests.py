@@ -8,17 +8,19 @@ from latentia.data.api import as_table
 from latentia.data.io.export import to_frame
 from latentia.evidence.independence.kernel.kci import KCI
 from latentia.evidence.independence.kernel.rcot import RCoT
+from tests.rates import at_least, at_most
 
 
 @pytest.mark.parametrize("test", [KCI, RCoT])
 @pytest.mark.parametrize("given", [0, 1, 2])
-def test_three_to_seven_percent_of_true_nulls_are_rejected(test, given):
-    assert 0.03 <= np.mean(p_values(test, 200, given, 1000) < 0.05) <= 0.07
+def test_one_in_twenty_of_the_true_nulls_are_rejected(test, given):
+    rejected = p_values(test, 200, given, 1000) < 0.05
+    assert at_least(0.05, rejected) and at_most(0.05, rejected)
 
 
 @pytest.mark.parametrize("test", [KCI, RCoT])
 def test_dependence_without_correlation_is_found_given_other_columns(test):
-    assert np.mean(p_values(test, 400, 1, 30, link=0.4) < 0.05) >= 0.9
+    assert at_least(0.95, p_values(test, 400, 1, 40, link=0.4) < 0.05)
 
 
 def test_the_low_rank_p_value_is_within_a_thousandth_of_the_exact_one():

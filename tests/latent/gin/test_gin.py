@@ -5,13 +5,10 @@ import pytest
 import latentia as lt
 from latentia.latent.constraints.sample import fisher_p
 from tests.latent import cases
+from tests.rates import at_least, at_most
 
 A, B, C, D, E = cases.GIN_CASES.values()
 PAIR = cases.measured("A>B", A=3, B=3)
-
-
-def share(outcomes):
-    return np.mean(list(outcomes))
 
 
 @pytest.mark.parametrize("truth", [A, C, E, cases.measured("A>C B>C C>D", A=2, B=2, C=3, D=2)])
@@ -36,11 +33,11 @@ def test_latents_with_an_unmeasured_common_cause_stay_unordered():
 
 @pytest.mark.parametrize(
     ("truth", "rows", "target"),
-    [(A, 2000, 0.9), (C, 2000, 0.9), (E, 2000, 0.65), (B, 10_000, 0.65)],
+    [(A, 2000, 0.97), (C, 2000, 0.97), (E, 2000, 0.8), (B, 10_000, 0.8)],
 )
 def test_samples_give_the_clusters_and_their_order(truth, rows, target):
     results = [lt.find_latents(cases.draw(truth, rows, seed)) for seed in range(50)]
-    assert share(cases.has_order(found, truth) for found in results) >= target
+    assert at_least(target, (cases.has_order(found, truth) for found in results))
     assert all(found.graph.is_legal() for found in results)
 
 
@@ -54,8 +51,8 @@ def test_edges_are_pruned_and_intervals_cover_the_true_effects():
         for effect in found.effects if exact[-1] else ():
             ends = found.latents[effect.cause][0][0] + found.latents[effect.effect][0][0]
             covered.append(effect.interval[0] < effects[ends] < effect.interval[1])
-    assert share(exact) >= 0.8
-    assert 0.9 <= share(covered) <= 0.99
+    assert at_least(0.92, exact)
+    assert at_least(0.95, covered) and at_most(0.95, covered)
 
 
 def test_loadings_and_scores_match_the_hidden_truth():
@@ -98,8 +95,8 @@ def test_noise_gives_no_latent(method, columns):
 @pytest.mark.parametrize("options", [{}, {"procedure": "classic"}, {"method": "hierarchy"}])
 def test_gaussian_data_give_no_order(options):
     results = [lt.find_latents(cases.draw(C, 1000, s, "gaussian"), **options) for s in range(20)]
-    assert not any(found.order or found.effects for found in results)
-    assert share("look Gaussian" in " ".join(found.notes) for found in results) >= 0.8
+    assert at_most(0.01, (found.order or found.effects for found in results))
+    assert at_least(0.95, ("look Gaussian" in " ".join(found.notes) for found in results))
 
 
 def test_gaussian_latents_under_skewed_measurement_give_no_order():
@@ -108,7 +105,7 @@ def test_gaussian_latents_under_skewed_measurement_give_no_order():
         latents = rng.normal(size=(1000, 2)).cumsum(axis=1).repeat(3, axis=1)
         return bool(lt.find_latents(latents + rng.exponential(size=(1000, 6))).order)
 
-    assert share(map(claims_order, range(60))) <= 0.05
+    assert at_most(0.01, map(claims_order, range(60)))
 
 
 def test_bent_scales_are_not_taken_for_an_order():
@@ -117,7 +114,7 @@ def test_bent_scales_are_not_taken_for_an_order():
         bent = data.filter(like="a")
         return bool(lt.find_latents(data.assign(**np.exp(bent / bent.std() / 3))).order)
 
-    assert share(map(claims_order, range(30))) <= 0.1
+    assert at_most(0.02, map(claims_order, range(30)))
 
 
 def test_a_covariance_matrix_gives_clusters_but_no_order():
@@ -162,7 +159,7 @@ def test_columns_that_cause_each_other_give_no_firm_latent():
 def test_every_test_and_procedure_finds_the_order(options):
     rows = 2000 if "procedure" in options else 400
     data = (cases.draw(PAIR, rows, seed, weights=(0.8, 1.2)) for seed in range(10))
-    assert share(cases.has_order(lt.find_latents(d, **options), PAIR) for d in data) >= 0.6
+    assert at_least(0.9, (cases.has_order(lt.find_latents(d, **options), PAIR) for d in data))
 
 
 def test_the_classic_procedure_keeps_every_edge_of_the_order():

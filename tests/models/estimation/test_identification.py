@@ -113,4 +113,4 @@ def test_starts_that_disagree_reveal_what_this_sample_leaves_open():
 def test_in_random_graphs_every_number_is_right_and_no_adjustable_effect_is_refused(kind):
     from benchmarks.models import verdicts
 
-    assert verdicts(kind, graphs=4).keys() == {"right", "refused"}
+    assert verdicts(kind, graphs=4).keys() - {"refused"} == {"right"}
