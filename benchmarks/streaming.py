@@ -19,7 +19,9 @@ from pyarrow import csv, parquet
 
 from benchmarks.harness import cpu_seconds, print_table
 from latentia.data.api import as_table
-from latentia.data.audit.columns import audit_columns, audit_relations
+from latentia.data.audit.collinearity import redundant_columns
+from latentia.data.audit.columns import audit_columns
+from latentia.data.moments.correlation import Moments
 
 COLUMNS = 50
 BLOCK = 100_000
@@ -91,8 +93,9 @@ def intake_rows():
         auditing, _ = cpu_seconds(lambda frame=frame: audit_columns(as_table(frame)), 9)
         relations = ""
         if kind == "continuous" and columns < rows:
-            given = table.names, np.corrcoef(values.T), np.arange(columns + 1), rows
-            relations = 1e3 * cpu_seconds(lambda given=given: audit_relations(*given), 9)[0]
+            moments = Moments(np.corrcoef(values.T), np.arange(columns + 1, dtype=np.int32), rows)
+            given = table.names, moments, dict.fromkeys(table.names, 0.0), False
+            relations = 1e3 * cpu_seconds(lambda given=given: redundant_columns(*given), 9)[0]
         yield f"{rows:,} x {columns:,}, {kind}", 1e3 * typing, 1e3 * (auditing - typing), relations
 
 
