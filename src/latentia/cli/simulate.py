@@ -20,7 +20,7 @@ def simulate(
     graph: Annotated[str | None, o.graph_option("Put a random model on this graph.")] = None,
     model: Annotated[Path | None, _file("Draw from this model, BIF or file of equations.")] = None,
     rows: Annotated[int, Option(help="Rows to draw.")] = 1000,
-    kind: Annotated[str, Option(help="linear, nonlinear or categorical.")] = "linear",
+    kind: Annotated[str, Option(help="linear, nonlinear, categorical or mixed.")] = "linear",
     noise: Annotated[
         str, Option(help="gaussian, uniform, laplace, exponential, gumbel, peaked or mixed.")
     ] = "gaussian",
@@ -30,7 +30,9 @@ def simulate(
     levels: Annotated[
         tuple[int, int], Option(metavar="LOW HIGH", help="The range of the number of states.")
     ] = (2, 4),
+    coarse: Annotated[float, Option(help="The share of numbers recorded only as levels.")] = 0.0,
     degree: Annotated[float, Option(help="The mean number of neighbours.")] = 2.0,
+    density: Annotated[float | None, Option(help="Or the share of pairs with an edge.")] = None,
     max_parents: Annotated[int | None, Option(help="The most parents of a node.")] = None,
     hidden: Annotated[int, Option(help="Hidden common causes to add.")] = 0,
     selected: Annotated[int, Option(help="Selection nodes to add.")] = 0,
@@ -66,7 +68,9 @@ def simulate(
             noise=noise,
             weights=weights,
             levels=levels,
+            coarse=coarse,
             degree=degree,
+            density=density,
             max_parents=max_parents,
             hidden=hidden,
             selected=selected,

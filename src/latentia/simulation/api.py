@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from numbers import Real
 from operator import index
 from typing import Any, SupportsIndex
 
@@ -19,7 +20,7 @@ from latentia.runtime.errors import InputError, LimitError, check_count
 from latentia.runtime.results import Document, Result
 from latentia.runtime.wording import counted, listed, wrapped
 from latentia.simulation.graphs import random_dag
-from latentia.simulation.mechanisms import Weights, edge_weights, random_model
+from latentia.simulation.mechanisms import Levels, Weights, edge_weights, random_model
 
 MAX_SELECTION_NODES = 10
 _PILOT_ROWS = 2000
@@ -37,6 +38,8 @@ class Simulation(Result):
     model: Model = field(repr=False)
     weights: Mapping[tuple[str, str], float] = field(repr=False)
     data: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
+    # For each coarse column, the values at which its levels change.
+    cuts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
 
     def sample(self, rows: int, seed: int = 0, hidden: bool = False) -> pd.DataFrame:
         """More rows, selected in the same way. `hidden` keeps the unmeasured nodes too."""
@@ -45,7 +48,19 @@ class Simulation(Result):
         rng = np.random.default_rng([seed, 2])
         names = self.graph.nodes if hidden else self.graph.measured
         values = self._selected(rows, rng) if self.graph.selected else self._drawn(rows, rng)
-        return likelihood_weighting.as_frame([self.model.variables[name] for name in names], values)
+        frame = likelihood_weighting.as_frame([self.model.variables[n] for n in names], values)
+        for name, cuts in self.cuts.items():
+            frame[name] = np.digitize(frame[name], cuts)
+        return frame
+
+    def _coarsened(self, share: float, levels: Levels, rng: np.random.Generator) -> "Simulation":
+        """The levels have uneven shares, as those of real scales do."""
+        numbers = [name for name in self.graph.measured if self.model.variables[name].continuous]
+        pilot, cuts = self._drawn(_PILOT_ROWS, rng), {}
+        for name in rng.permutation(numbers)[: round(share * len(numbers))].tolist():
+            shares = rng.dirichlet([3] * rng.integers(np.min(levels), np.max(levels) + 1))
+            cuts[name] = tuple(np.quantile(pilot[name], shares.cumsum()[:-1]).tolist())
+        return replace(self, cuts=cuts)
 
     def _drawn(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
         return likelihood_weighting.draw(self.model.kernels, self.model.order, rows, rng)
@@ -73,7 +88,8 @@ class Simulation(Result):
 
         For numbers it is E[outcome | do(1)] - E[outcome | do(0)]. For categories it is how much
         the outcome's last state gains in probability when the treatment goes from its first state
-        to its last. It is exact, but for a nonlinear model, where it is a mean of 200,000 draws.
+        to its last. It is exact, but for a nonlinear or mixed model, where it is a mean of 200,000
+        draws. It is in the model's units, which a coarse column does not show.
         """
         self.graph.indices([treatment, outcome])
         treatment, outcome = str(treatment), str(outcome)
@@ -86,7 +102,7 @@ class Simulation(Result):
             self.model.query(outcome, do={treatment: value}, draws=_EFFECT_DRAWS)
             for value in (ends[0], ends[-1])
         )
-        if self.kind == "nonlinear":
+        if self.model.variables[outcome].continuous:
             return float(high.mean - low.mean)
         last = self.model.variables[outcome].states[-1]
         assert isinstance(high, Distribution) and isinstance(low, Distribution)
@@ -121,8 +137,10 @@ def simulate(
     kind: str = "linear",
     noise: str = "gaussian",
     weights: Weights = (0.3, 1.0),
-    levels: int | tuple[int, int] = (2, 4),
+    levels: Levels = (2, 4),
+    coarse: float = 0.0,
     degree: float = 2.0,
+    density: float | None = None,
     max_parents: int | None = None,
     hidden: int = 0,
     selected: int = 0,
@@ -134,13 +152,15 @@ def simulate(
         graph: A DAG or its text, in which `A <-> B` stands for a hidden parent of both. Or the
             number of measured nodes of a random DAG.
         rows: How many rows to draw.
-        kind: "linear", "nonlinear" or "categorical".
+        kind: "linear", "nonlinear", "categorical", or "mixed" for numbers and categories.
         noise: "gaussian", "uniform", "laplace", "exponential", "gumbel", "peaked", or "mixed" for a
             non-Gaussian one by node. It has unit variance.
         weights: The range of the edges' sizes, whose signs are random; one weight for all; or
             `{(parent, child): weight}` for some.
-        levels: The number of states of a categorical node, or their range.
+        levels: The number of states of a categorical node or a coarse column, or their range.
+        coarse: The share of the numeric columns that are recorded only as ordered levels.
         degree: The mean number of neighbours in a random DAG.
+        density: In place of `degree`, the share of its pairs that an edge joins.
         max_parents: The most parents of one of its nodes.
         hidden: How many hidden common causes it gets.
         selected: How many selection nodes it gets.
@@ -156,19 +176,22 @@ def simulate(
     """
     call = describe_call(simulate, locals(), rowless=True)
     check_count("seed", seed)
+    for option, share in (("coarse", coarse), ("density", density or 0)):
+        if not (isinstance(share, Real) and 0 <= share <= 1):
+            raise InputError(f"{option} is a share from 0 to 1, but is {share!r}.")
     if isinstance(graph, SupportsIndex):
         graph = random_dag(
             index(graph),
-            degree,
+            degree if density is None else density * (index(graph) - 1),
             max_parents=max_parents,
             hidden=hidden,
             selected=selected,
             seed=seed,
         )
-    elif hidden or selected or max_parents is not None:
+    elif hidden or selected or max_parents is not None or density is not None:
         raise InputError(
-            "hidden, selected and max_parents shape a random graph. In a graph of your own, "
-            "write a hidden node as (H) and a selection node as [S]."
+            "hidden, selected, density and max_parents shape a random graph. In a graph of your "
+            "own, write a hidden node as (H) and a selection node as [S]."
         )
     dag = _as_dag(Graph.of(graph))
     rng = np.random.default_rng([seed, 1])
@@ -176,6 +199,8 @@ def simulate(
     truth = Simulation(
         dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen
     )
+    if coarse:
+        truth = truth._coarsened(coarse, levels, rng)
     return replace(truth, data=truth.sample(rows, seed))
 
 

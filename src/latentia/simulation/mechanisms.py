@@ -13,11 +13,14 @@ from latentia.models.equations.parser import quoted
 from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.cpt import TableKernel, shares
 from latentia.models.kernels.linear_gaussian import GaussianKernel
+from latentia.models.kernels.logistic import LogisticKernel
 from latentia.models.kernels.variable import Variable, check_table_size, sizes
 from latentia.models.model import Model
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, check_choice
 
 Weights = float | tuple[float, float] | Mapping[tuple[str, str], float]
+Levels = int | tuple[int, int]
 
 # Each has mean 0 and variance 1.
 _NOISES = {
@@ -62,14 +65,16 @@ def random_model(
     weights: Mapping[tuple[str, str], float],
     kind: str,
     noise: str,
-    levels: int | tuple[int, int],
+    levels: Levels,
     rng: Generator,
 ) -> Model:
-    check_choice("kind", kind, ("linear", "nonlinear", "categorical"))
+    check_choice("kind", kind, ("linear", "nonlinear", "categorical", "mixed"))
     check_choice("noise", noise, [*_NOISES, "mixed"])
     fewest, most = levels if isinstance(levels, tuple | list) else (levels, levels)
     if not 2 <= fewest <= most <= 1000:
         raise InputError(f"levels must lie between 2 and 1,000, but is {levels!r}.")
+    if kind == "mixed" and noise != "gaussian":
+        raise InputError('A model of kind "mixed" has Gaussian noise. Drop `noise`.')
     kernels: dict[str, Kernel] = {}
     for node in graph.topological_order():
         parents = tuple(kernels[parent].node for parent in graph.parents(node))
@@ -77,6 +82,10 @@ def random_model(
         if kind == "categorical":
             size = 2 if node in graph.selected else int(rng.integers(fewest, most + 1))
             kernels[node] = _table(Variable(node, _labels(size)), parents, own, rng)
+        elif kind == "mixed":
+            discrete = node not in graph.selected and rng.random() < 0.5
+            states = _labels(int(rng.integers(fewest, most + 1))) if discrete else ()
+            kernels[node] = _regression(Variable(node, states), parents, own, rng)
         elif kind == "linear" and noise == "gaussian":
             kernels[node] = GaussianKernel(
                 Variable(node), parents, np.array([[0.0, *own]]), np.ones(1)
@@ -117,3 +126,25 @@ def _table(
         favoured = np.eye(size)[rng.permutation(max(size, count))[:count] % size]
         logits = logits[..., None, :] + _PULL * abs(weight) * (favoured - favoured.mean(axis=0))
     return TableKernel(node, parents, shares(np.exp(logits - logits.max(axis=-1, keepdims=True))))
+
+
+def _regression(
+    node: Variable, parents: tuple[Variable, ...], weights: Sequence[float], rng: Generator
+) -> Kernel:
+    """States count as evenly spaced scores, in a random order, with a variance of 1."""
+
+    def scores(variable: Variable) -> Floats:
+        places = rng.permutation(len(variable.states))
+        return (places - places.mean()) / places.std()
+
+    constant, slopes = 0.0, []
+    for parent, weight in zip(parents, weights, strict=True):
+        first, *others = weight * scores(parent) if parent.discrete else (0.0, weight)
+        constant += first
+        slopes += [other - first for other in others]
+    line = np.array([constant, *slopes])
+    if node.continuous:
+        return GaussianKernel(node, parents, line[None], np.ones(1))
+    first, *others = scores(node)
+    odds = np.outer(np.subtract(others, first), line)
+    return LogisticKernel(node, parents, odds, np.zeros((odds.size, odds.size)))
