@@ -101,6 +101,11 @@ class IndependenceTest(ABC):
         """Rough seconds for a set of this size. It sizes pieces of work, and the default budget."""
         return 1e-4
 
+    @property
+    def unchecked(self) -> "IndependenceTest":
+        """This test without any second look at its rejections, for gauging their strength."""
+        return self
+
     def prone_to_coincidence(self, pairs: Indices) -> NDArray[np.bool_]:
         """The pairs between which a few extreme rows can make a correlation."""
         return np.zeros(len(pairs), bool)

@@ -47,6 +47,10 @@ class Rechecked(IndependenceTest):
     def cost(self, size: int) -> float:
         return self._inner.cost(size)
 
+    @property
+    def unchecked(self) -> IndependenceTest:
+        return self._inner.unchecked
+
     def prone_to_coincidence(self, pairs: np.ndarray) -> np.ndarray:
         excess = self._kurtoses[pairs].prod(axis=1) / self._table.rows
         return self._irregular[pairs].all(axis=1) & (excess > MAX_EXCESS_KURTOSIS)
