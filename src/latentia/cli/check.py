@@ -14,6 +14,9 @@ def check(
     kind: o.GraphKind = None,
     test: o.Test = "auto",
     alpha: Annotated[float, Option(help="The chance of any false alarm.")] = 0.05,
+    group: o.Group = None,
+    time: o.Time = None,
+    weights: o.SamplingWeights = None,
     types: o.Types = None,
     encoding: o.Encoding = None,
     seed: o.Seed = 0,
@@ -26,6 +29,15 @@ def check(
 
     declared = o.assignments("--types", types) or None
     checked = lt.check(
-        o.graph_from(graph, kind), table, test, alpha, types=declared, seed=seed, encoding=encoding
+        o.graph_from(graph, kind),
+        table,
+        test,
+        alpha,
+        group=o.column_or_none(group),
+        time=o.column_or_none(time),
+        weights=weights,
+        types=declared,
+        seed=seed,
+        encoding=encoding,
     )
     show(checked, as_json, plot, report)

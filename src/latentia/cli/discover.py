@@ -26,6 +26,9 @@ def discover(
     context: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns for site, batch or condition.")
     ] = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    weights: o.SamplingWeights = None,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     types: o.Types = None,
@@ -75,6 +78,9 @@ def discover(
             resamples=resamples,
             workers=pool,
             seed=seed,
+            group=o.column_or_none(group),
+            time=o.column_or_none(time),
+            weights=weights,
             columns=o.names(columns),
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,

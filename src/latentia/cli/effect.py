@@ -25,6 +25,23 @@ def effect(
     control: Annotated[
         str | None, Option(metavar="LEVEL", help="The treatment level to compare others with.")
     ] = None,
+    group: o.Group = None,
+    time: o.Time = None,
+    weights: o.SamplingWeights = None,
+    strata: Annotated[str | None, Option(metavar="COLUMN", help="The strata of a survey.")] = None,
+    event: Annotated[
+        str | None,
+        Option(
+            metavar="COLUMN", help='1 where the outcome, a time, ended in the event; "" for none.'
+        ),
+    ] = None,
+    horizon: Annotated[float | None, Option(help="The time at which to compare risks.")] = None,
+    cause: Annotated[
+        str | None, Option(metavar="VALUE", help="The event that is asked about.  [default: 1]")
+    ] = None,
+    censored: Annotated[
+        str | None, Option(metavar="VALUE", help="What marks censored rows.  [default: 0]")
+    ] = None,
     test: o.Test = "auto",
     alpha: o.Alpha = 0.01,
     resamples: Annotated[int, Option(help="Repeat on so many halves, to show stability.")] = 0,
@@ -51,6 +68,14 @@ def effect(
             knowledge=o.knowledge_from(knowledge, table, encoding),
             graph=o.graph_from(graph, kind, learned=True),
             estimand=cast(Any, estimand),
+            group=o.column_or_none(group),
+            time=o.column_or_none(time),
+            weights=weights,
+            strata=strata,
+            event=o.column_or_none(event),
+            horizon=horizon,
+            cause=cause,
+            censored=censored,
             control=control,
             test=test,
             alpha=alpha,

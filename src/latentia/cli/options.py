@@ -45,6 +45,16 @@ Types = Annotated[
     list[str] | None,
     Option("--types", metavar="A=TYPE", help="Declare continuous, ordinal or categorical columns."),
 ]
+Group = Annotated[
+    str | None,
+    Option(
+        metavar="COLUMN", help='Clinics, people or sampling units; "" for none.  [default: detect]'
+    ),
+]
+Time = Annotated[
+    str | None, Option(metavar="COLUMN", help='Dates or periods; "" for none.  [default: detect]')
+]
+SamplingWeights = Annotated[str | None, Option(metavar="COLUMN", help="Sampling weights.")]
 Encoding = Annotated[
     str | None,
     Option(metavar="NAME", help="That of a text table, such as cp1250.  [default: detect]"),
@@ -101,6 +111,11 @@ def names(values: list[str] | None) -> list[str] | None:
         return None
     rows = csv.reader(values, skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def column_or_none(value: str | None) -> Any:
+    """An empty name says that there is no such column, so that none is looked for."""
+    return False if value == "" else value
 
 
 def one_or_many(values: list[str]) -> Any:

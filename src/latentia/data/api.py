@@ -118,6 +118,24 @@ def opened(data: Any) -> Any:
     return data if is_dask_frame(data) else _open(data, None)
 
 
+def loaded(data: Any, only_if_short: bool = False) -> Any:
+    """`data` with all its cells at hand. A long file may stay as it is."""
+    if is_dask_frame(data):
+        raise InputError(
+            "This needs the rows at hand, but a Dask frame is only streamed. Pass its .compute()."
+        )
+    if only_if_short:
+        from latentia.data.io.chunks import open_blocks
+        from latentia.data.streaming import LONG_CELLS
+
+        blocks = open_blocks(data)
+        if not (blocks and blocks.rows is not None) or (
+            blocks.rows * len(blocks.header.names) > LONG_CELLS
+        ):
+            return data
+    return _open(data, None)
+
+
 def _open(data: Any, columns: Names | None) -> Source | Table | Covariance:
     if isinstance(data, Source | Table | Covariance):
         return data
@@ -134,6 +152,14 @@ def _narrow_table(
 ) -> Table:
     at, excluded = choose_columns(source.names, columns, exclude, source.left_out)
     declared = declared_types(types, (*source.names, *source.left_out))
+    if taken := source.structure.taken:
+        at, excluded = [i for i in at if source.names[i] not in taken], excluded | dict(taken)
+        if not at:
+            raise InputError("The table has no column left but those that say what a row is.")
+    if group := source.structure.columns.get("group"):
+        declared[group] = "categorical"
+    if time := source.structure.columns.get("time"):
+        declared.setdefault(time, "continuous")
     if excluded:
         source = replace(source, left_out={**source.left_out, **excluded})
     if isinstance(source, Source):
@@ -149,6 +175,7 @@ def _retype(table: Table, declared: Mapping[str, str]) -> Table:
     from latentia.data.io.export import to_frame
 
     source = Source(table.names, to_frame(table), table.left_out, table.notes)
+    source = replace(source, structure=table.structure)
     return build_table(source, list(range(len(table.names))), wanted)
 
 

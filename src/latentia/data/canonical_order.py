@@ -34,11 +34,22 @@ def canonical_rows(table: Table) -> NDArray[np.intp]:
     for column, levels, name in zip(table.values.T, table.levels, table.names, strict=True):
         keys += _scrambled(_signature(column, len(levels)))
         plain_keys += _scrambled(column * (1 + sum(map(ord, name))))
+    structure = table.structure
+    for at, values in enumerate((structure.times, structure.weights), 1):
+        if values is not None:
+            # Dividing weights by their mean leaves noise in the last bits, which must not count.
+            keys += _scrambled(quantiles(values.round(9) if at == 2 else values) + at)
     # Rows that differ only by equally frequent levels are told apart by their company.
     keys = _scrambled(keys)
     for _ in range(2 if any(table.levels) else 0):
         keys = _refined(keys, table)
-    return np.lexsort((plain_keys, keys))
+    for codes in (structure.groups, structure.strata):
+        if codes is not None:
+            keys = _scrambled(keys + _company(keys, codes))
+    if structure.groups is None:
+        return np.lexsort((plain_keys, keys))
+    # Groups that are alike in every row are still kept apart.
+    return np.lexsort((structure.groups, plain_keys, keys))
 
 
 def _signature(column: Floats, levels: int) -> Floats:
@@ -55,11 +66,15 @@ def _refined(keys: NDArray[np.uint64], table: Table) -> NDArray[np.uint64]:
     refined = keys.copy()
     for column, levels in zip(table.values.T, table.levels, strict=True):
         if levels:
-            codes = np.nan_to_num(column, nan=len(levels)).astype(np.intp)
-            company = np.zeros(len(levels) + 1, np.uint64)
-            np.add.at(company, codes, keys)
-            refined += _scrambled(company)[codes]
+            refined += _company(keys, np.nan_to_num(column, nan=len(levels)).astype(np.intp))
     return _scrambled(refined)
+
+
+def _company(keys: NDArray[np.uint64], codes: NDArray[np.intp]) -> NDArray[np.uint64]:
+    """For each row, a key of all the rows that have its code."""
+    company = np.zeros(codes.max(initial=0) + 1, np.uint64)
+    np.add.at(company, codes, keys)
+    return _scrambled(company)[codes]
 
 
 def _scrambled(values: NDArray[np.float64] | NDArray[np.uint64]) -> NDArray[np.uint64]:

@@ -3,12 +3,14 @@
 import sys
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
 
 from latentia.data.literals import IDENTIFIER_NAME
+from latentia.data.structure import RowStructure
+from latentia.runtime.arrays import Positions
 from latentia.runtime.errors import InputError, check_choice, unknown_name
 from latentia.runtime.names import ByName, Names, as_names
 
@@ -46,6 +48,23 @@ class Source:
     labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
     ordinal: frozenset[str] = frozenset()
     nominal: frozenset[str] = frozenset()
+    # What labels the rows of a frame: no columns, though they may name groups or times.
+    index: Mapping[str, Any] = field(default_factory=dict)
+    structure: RowStructure = field(default_factory=RowStructure)
+
+    def take(self, rows: Positions) -> "Source":
+        """These rows. A label that made a column of numbers a column of objects leaves no trace."""
+        cells = self.cells
+        places = np.arange(1, len(cells) + 1) if self.places is None else np.asarray(self.places)
+        return replace(
+            self,
+            cells=cells[rows]
+            if isinstance(cells, np.ndarray)
+            else cells.iloc[rows].infer_objects(),
+            places=places[rows].tolist(),
+            index={name: labels.iloc[rows] for name, labels in self.index.items()},
+            structure=self.structure.take(rows),
+        )
 
     def place(self, row: int) -> str:
         """Where a user finds a row: "line 7" of a text file, else "row 6", counting from 1."""
@@ -61,8 +80,19 @@ def from_memory(data: Any) -> Source:
     if len(frame) == len(names) and frame.index.dtype.kind == "O":
         refuse_matrix(names, [*map(str, frame.index)])
     if len(names) > 1 and names[0] in _LABEL_NAMES and are_row_labels(names[0], frame.iloc[:, 0]):
-        return Source(names[1:], frame.iloc[:, 1:], {names[0] or "column 1": ROW_LABELS})
-    return Source(names, frame, left_out)
+        label = names[0] or "column 1"
+        return Source(
+            names[1:], frame.iloc[:, 1:], {label: ROW_LABELS}, index={label: frame.iloc[:, 0]}
+        )
+    levels = {str(name): at for at, name in enumerate(frame.index.names) if str(name) in left_out}
+    if frame.index.names == [None] and "index" not in names and _is_dated(frame.index):
+        levels["index"] = 0
+    index = {name: frame.index.get_level_values(at).to_series() for name, at in levels.items()}
+    return Source(names, frame, left_out, index=index)
+
+
+def _is_dated(index: Any) -> bool:
+    return index.dtype.kind == "M" or str(index.dtype).startswith("period")
 
 
 def _with_named_index(frame: Any) -> tuple[Any, dict[str, str]]:

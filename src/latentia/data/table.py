@@ -81,6 +81,20 @@ class Table:
             values=self.values[:, at],
         )
 
+    def with_column(
+        self, name: str, column: NDArray[np.float64], levels: tuple[State, ...] = ()
+    ) -> "Table":
+        """With this column in the place of the one so named, or else last."""
+        at = self._positions.get(name, len(self.names))
+        kind: ColumnType = "categorical" if levels else "continuous"
+        return replace(
+            self,
+            names=(*self.names[:at], name, *self.names[at + 1 :]),
+            types=(*self.types[:at], kind, *self.types[at + 1 :]),
+            levels=(*self.levels[:at], levels, *self.levels[at + 1 :]),
+            values=np.vstack([self.values.T[:at], column, self.values.T[at + 1 :]]).T,
+        )
+
     def complete_rows(self) -> "Table":
         return self.take(~np.isnan(self.values.sum(axis=1)))
 

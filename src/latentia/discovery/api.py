@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from latentia.data.api import Data, column_names
+from latentia.data.rows.api import Role, RowOptions, searched_columns, with_structure
 from latentia.data.source import Types
 from latentia.discovery.build import result_of
 from latentia.discovery.context_variables import read_with_context
@@ -25,7 +26,7 @@ from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_count, unknown_name
 from latentia.runtime.executor import Executor, Workers, open_executor
-from latentia.runtime.names import Names, as_names
+from latentia.runtime.names import Name, Names, as_names
 
 
 def discover(
@@ -41,6 +42,9 @@ def discover(
     workers: Workers = None,
     seed: int = 0,
     *,
+    group: Role = None,
+    time: Role = None,
+    weights: Name | None = None,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
@@ -71,6 +75,10 @@ def discover(
         resamples: Repeat the search on this many random halves of the rows, for `stability`.
         workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
         seed: The seed of everything random.
+        group: The column of clinics, people or sampling units, whose rows share their luck. By
+            default one is looked for; False says that there is none.
+        time: The column of dates or periods, of one series or of each group. Likewise.
+        weights: The column of sampling weights. Their scale does not matter.
         columns: Use only these columns.
         exclude: Leave these columns out.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
@@ -104,6 +112,12 @@ def discover(
     has_rows = not (callable(test) or isinstance(data, IndependenceTest))
     if resamples and not has_rows:
         raise InputError("Resampling needs a table's rows and one of the built-in tests.")
+    rows = RowOptions(group, time, weights)
+    if not has_rows:
+        rows.require_none("an Oracle or your own test")
+    elif not isinstance(data, Sample):
+        scopes = searched_columns(columns, exclude, types, (*options.targets, *options.context))
+        data = with_structure(data, rows, scopes)
     with _executor(workers, has_rows) as executor:
         run = _start(data, options, columns, exclude, types, keep_rows=resamples > 0)
         found = _finish(run, budget, executor, call)
@@ -123,6 +137,9 @@ def rounds(
     workers: Workers = None,
     seed: int = 0,
     *,
+    group: Role = None,
+    time: Role = None,
+    weights: Name | None = None,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
@@ -142,6 +159,10 @@ def rounds(
         selection_bias: Allow that rows were selected by something that the columns affect.
         workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
         seed: The seed of everything random.
+        group: The column of clinics, people or sampling units, whose rows share their luck. By
+            default one is looked for; False says that there is none.
+        time: The column of dates or periods, of one series or of each group. Likewise.
+        weights: The column of sampling weights. Their scale does not matter.
         columns: Use only these columns.
         exclude: Leave these columns out.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is

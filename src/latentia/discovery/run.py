@@ -46,7 +46,8 @@ class Run:
                 raise unknown_name("column", name, self.columns)
         if options.knowledge is not None:
             aside = self.sample.aside.columns if self.sample else {}
-            options.knowledge.check_names([*self.columns, *aside])
+            taken = self.sample.structure.taken if self.sample else {}
+            options.knowledge.check_names([*self.columns, *aside, *taken])
             options = replace(options, knowledge=options.knowledge.over(self.columns))
         self.options = options
         self.not_examined: dict[str, str] = {}

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypedDict, Unpack, get_args, overload
 
-from latentia.data.api import Data
+from latentia.data.api import Data, opened
+from latentia.data.rows.api import Role, RowOptions
 from latentia.data.source import Types
 from latentia.data.table import State
 from latentia.discovery.results.discovery import Discovery
@@ -13,7 +14,7 @@ from latentia.effects.designs.registry import identify
 from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
-from latentia.effects.question import Question
+from latentia.effects.question import EventOptions, Question
 from latentia.effects.record import Estimand
 from latentia.effects.result import Effect, EffectTable
 from latentia.evidence.independence.registry import TESTS
@@ -28,6 +29,14 @@ from latentia.runtime.progress import Task
 
 
 class _Options(TypedDict, total=False):
+    group: Role
+    time: Role
+    weights: Name | None
+    strata: Name | None
+    event: Role
+    horizon: float | None
+    cause: State | None
+    censored: State | None
     control: State | None
     outcome_model: Learner | None
     treatment_model: Learner | None
@@ -63,6 +72,14 @@ def effect(
     graph: GraphLike | None = None,
     estimand: Estimand = "ate",
     *,
+    group: Role = None,
+    time: Role = None,
+    weights: Name | None = None,
+    strata: Name | None = None,
+    event: Role = None,
+    horizon: float | None = None,
+    cause: State | None = None,
+    censored: State | None = None,
     control: State | None = None,
     outcome_model: Learner | None = None,
     treatment_model: Learner | None = None,
@@ -88,6 +105,16 @@ def effect(
         graph: Your own graph or its text, which is trusted and checked against the data. A
             `Discovery`, a PAG or a CPDAG counts as learned, and has to hold up like our own.
         estimand: "ate" for the average treatment effect, or "att" for the effect on the treated.
+        group: The column of clinics, people or sampling units, whose rows share their luck. By
+            default one is looked for; False says that there is none.
+        time: The column of dates or periods, of one series or of each group. Likewise.
+        weights: The column of sampling weights. Their scale does not matter.
+        strata: The column of the strata within which rows or groups were sampled.
+        event: The column that is 1 where the outcome, a time, ended in the event, 0 where it was
+            censored, and anything else for a competing event. False says that there is none.
+        horizon: The time at which risks are compared. By default, one that enough rows reach.
+        cause: The value of `event` that is asked about, if it is not 1.
+        censored: The value of `event` that marks censored rows, if it is not 0.
         control: The treatment's level that the others are compared with.
         outcome_model: A scikit-learn estimator for the outcome regression, in place of splines.
         treatment_model: The same for the propensity score.
@@ -122,11 +149,17 @@ def effect(
     search = SearchOptions(checked_knowledge(knowledge), test, alpha, seed)
     drawn = graph if graph is None or isinstance(graph, Discovery) else Graph.of(graph)
     asked = as_names(treatment), as_names(outcome)
-    question = Question(
-        data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers
+    rows, events = (
+        RowOptions(group, time, weights, strata),
+        EventOptions(event, horizon, cause, censored),
     )
+    question = Question(
+        opened(data), *asked, columns, exclude, types, control, search, before, drawn, resamples,
+        workers, rows, events,
+    )  # fmt: skip
     context, findings = identify(question)
-    options = EstimationOptions(estimand, control, outcome_model, treatment_model, seed)
+    models = outcome_model, treatment_model
+    options = EstimationOptions(estimand, control, *models, seed, question.follow_up, horizon)
     if _is_one(treatment) and _is_one(outcome):
         return replace(answer(context, findings[0], *question.pairs[0], options), call=call)
     return _table(context, findings, question, options, call)

@@ -6,15 +6,18 @@ from dataclasses import dataclass, field, replace
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.effects.diagnostics.worst_case import natural_bounds
 from latentia.effects.estimation import Estimated, Estimation, as_contrasts
 from latentia.effects.fit import EstimationOptions, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.given_graph import remedies
-from latentia.effects.record import Possibility, Range
+from latentia.effects.outcomes.reporting import survival, worst_cases
+from latentia.effects.record import MissingOutcomes, Possibility, Range
 from latentia.effects.result import Effect
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
+from latentia.graph.paths.reachability import possible_descendants
 from latentia.runtime.progress import Task
 
 BOUNDS_SECONDS = 5
@@ -37,7 +40,7 @@ def answer(
     context: Context, finding: Finding, x: str, y: str, options: EstimationOptions
 ) -> Effect:
     source = context.source
-    estimation = Estimation(source, x, y, options)
+    estimation = Estimation(source, x, y, options, _unaffected(context, x, y))
     kinds = source.types if isinstance(source, Table) else ("continuous",) * len(source.names)
     examined = set(context.graph.nodes)
     effect = Effect(
@@ -57,6 +60,7 @@ def answer(
         graph=context.graph,
         search=context.search,
         rows=estimation.bare.rows,
+        row_structure=dict(estimation.bare.structure.columns),
         types={n: kind for n, kind in zip(source.names, kinds, strict=True) if n in examined},
         left_out={**context.left_out, **finding.left_out},
         assumptions=finding.assumptions,
@@ -71,6 +75,14 @@ def answer(
     if effect.verdict in ("ambiguous", "confounded"):
         effect = replace(effect, bounds=_bounds(context, estimation))
     return replace(effect, notes=(*effect.notes, *context.notes))
+
+
+def _unaffected(context: Context, x: str, y: str) -> list[str]:
+    """The other columns that the outcome cannot have changed."""
+    graph = context.graph
+    below = {x, y, *graph.named(possible_descendants(graph.links, [graph.index(y)]))}
+    kept = set(graph.nodes) - below
+    return [name for name in context.source.names if name in kept]
 
 
 def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strategy, ...]) -> Effect:
@@ -92,6 +104,12 @@ def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strateg
         )
     strategy = min(found, key=lambda strategy: found[strategy].contrasts[0].standard_error)
     estimate, first = found[strategy], found[strategy].contrasts[0]
+    if follow_up := estimation.options.follow_up:
+        beside = estimation.cases.horizon, estimate.beside, estimate.points
+        effect = replace(effect, survival=survival(follow_up, *beside))
+    elif estimate.unseen:
+        bounds = worst_cases(estimate.beside, first.label)
+        effect = replace(effect, missing=MissingOutcomes(estimate.unseen, bounds))
     return replace(
         effect,
         left_out={n: why for n, why in effect.left_out.items() if n not in strategy.given},
@@ -137,6 +155,8 @@ def _bounds(context: Context, estimation: Estimation) -> Range | None:
     frame, graph = estimation.bare, context.graph
     if not (frame.arms and frame.outcome_levels) or graph.selected:
         return None
+    if not frame.structure.plain:
+        return natural_bounds(frame)
     from latentia.bounds.api import effect_bounds
 
     assert isinstance(context.source, Table)

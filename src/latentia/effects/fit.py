@@ -1,9 +1,10 @@
 """What every estimator takes and returns."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Protocol, Self
 
+from latentia.data.rows.follow_up import FollowUp
 from latentia.data.table import State
 from latentia.effects.record import Estimand, Overlap
 from latentia.runtime.arrays import Floats
@@ -32,6 +33,8 @@ class EstimationOptions:
     outcome_model: Learner | None = None
     treatment_model: Learner | None = None
     seed: int = 0
+    follow_up: FollowUp | None = None
+    horizon: float | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,12 +49,17 @@ class Exposure:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """Estimates by their labels, without intervals: those are made in one place, from these."""
+    """Estimates by their labels, without intervals: those are made in one place, from these.
+
+    `mean(arm, response, among)` is the mean under an arm, in the rows that `Frame.target(among)`
+    weighs.
+    """
 
     method: str
     estimates: Mapping[str, LinearEstimate | Ratio]
     exposures: tuple[Exposure, ...] = ()
     curve: Mapping[str, LinearEstimate] = field(default_factory=dict)
+    mean: Callable[[int, int, int], LinearEstimate] | None = None
     overlap: Overlap | None = None
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

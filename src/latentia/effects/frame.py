@@ -1,7 +1,7 @@
 """One question's columns as the numbers that estimators work on."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,31 +11,36 @@ from latentia.data.reference_level import reference_level
 from latentia.data.structure import RowStructure
 from latentia.data.table import State, Table
 from latentia.effects.fit import EstimationOptions, Exposure, UnsupportedError
+from latentia.effects.stand_ins import StandIns
 from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.errors import unknown_name
 from latentia.runtime.wording import counted, listed
+from latentia.stats.bands import Bands
 from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.influence import LinearEstimate
-from latentia.stats.levels import indicators, level_contrasts
+from latentia.stats.levels import MAX_DENSE_LEVELS, indicators, level_contrasts
 from latentia.stats.linalg import centred, joined, standardised
 from latentia.stats.ols import Projection, Regression
 
 # Splines and interactions enter only while each column has this many rows.
 ROWS_PER_TERM = 10
 MAX_TERMS = 600
+# A column that costs more varies by group or over time, and not from row to row.
+MAX_OWN_COST = 1.5
 
 
 @dataclass(eq=False)
 class Frame:
     """Complete rows, or a covariance matrix, with a treatment and an outcome among the columns.
 
-    Its matrices are centred.
+    Its matrices are centred. Only the outcome may have gaps, and `stand_ins` then take its place.
     """
 
     source: Table | Covariance
     treatment: str
     outcome: str
     options: EstimationOptions
+    stand_ins: StandIns | None = None
     _straight: dict[str, Floats] = field(default_factory=dict)
 
     @property
@@ -45,6 +50,55 @@ class Frame:
     @property
     def structure(self) -> RowStructure:
         return self.source.structure if isinstance(self.source, Table) else RowStructure()
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share of the population."""
+        return self.structure.shares(self.rows)
+
+    def target(self, arm: int) -> Floats:
+        """Each row's share of those for whom the effect of this arm is wanted."""
+        if self.options.estimand != "att":
+            return self.shares
+        shares = self.shares * (self.arm == arm)
+        return shares / shares.sum()
+
+    @cached_property
+    def _bands(self) -> Bands:
+        return Bands.of(replace(self.structure, weights=None), self.rows)
+
+    def redundancy(self, first: Floats, second: Floats | None = None) -> float:
+        """How many of these rows tell as much as an independent one of how two blocks relate."""
+        if not self.structure.dependent:
+            return 1.0
+        own = self._bands.shares(centred(first))
+        other = own if second is None else self._bands.shares(centred(second))
+        return max(float(self.rows * own @ (other / self._bands.dimensions)), 1.0)
+
+    @cached_property
+    def _exposed(self) -> Floats:
+        """The most that the treatment or the outcome makes each band count."""
+        both = (self._bands.shares(each) for each in (self.treatments, self.responses[:, :1]))
+        return self.rows * np.array(list(both)) / self._bands.dimensions
+
+    def cost(self, name: str) -> float:
+        """How many rows a term in this column takes up, where an independent row's takes one."""
+        structure = self.structure
+        if (
+            not structure.dependent
+            or structure.differences
+            or len(self.levels(name)) > MAX_DENSE_LEVELS
+        ):
+            return 1.0
+        return max(float((self._exposed @ self._bands.shares(self.block(name))).max()), 1.0)
+
+    def learning_weights(self, targets: Floats) -> Floats:
+        """Weights under which a likelihood for these targets is about as sharp as it should be."""
+        return self.shares / (self.shares @ self.shares) / self.redundancy(targets)
+
+    def column(self, name: str) -> Floats:
+        assert isinstance(self.source, Table)
+        return self.source.column(name)
 
     def levels(self, name: str) -> tuple[State, ...]:
         source = self.source
@@ -72,7 +126,8 @@ class Frame:
     def _occurring(self, name: str, first: State | None = None) -> tuple[State, ...]:
         if not (isinstance(self.source, Table) and (levels := self.levels(name))):
             return ()
-        present = [levels[int(code)] for code in np.unique(self.source.column(name))]
+        codes = np.unique(self.source.column(name))
+        present = [levels[int(code)] for code in codes[~np.isnan(codes)]]
         first = reference_level(present) if first is None else first
         chosen = [level for level in present if level == first or str(level) == str(first)]
         if not chosen:
@@ -109,16 +164,47 @@ class Frame:
         return () if ordered and not isinstance(levels[0], str) else levels
 
     @cached_property
+    def outcome_values(self) -> Floats:
+        """The responses in their own units, with NaN where nothing stands in for a gap."""
+        if self.stand_ins:
+            return self.stand_ins.values
+        if not isinstance(self.source, Table):
+            return self.numbers(self.outcome)
+        if not self.outcome_levels:
+            return self.source.numbers(self.outcome)[:, None]
+        gaps = np.isnan(self.column(self.outcome))[:, None]
+        return np.where(gaps, np.nan, self._indicators(self.outcome, self.outcome_levels))
+
+    @cached_property
+    def outcome_centres(self) -> Floats:
+        return self.outcome_values.mean(axis=0) * isinstance(self.source, Table)
+
+    @cached_property
     def responses(self) -> Floats:
-        if self.outcome_levels:
-            return centred(self._indicators(self.outcome, self.outcome_levels))
-        return self.numbers(self.outcome)
+        return self.outcome_values - self.outcome_centres
+
+    @property
+    def asked(self) -> int:
+        """The first so many responses are those of the answer's contrasts."""
+        return self.stand_ins.asked if self.stand_ins else self.responses.shape[1]
+
+    @property
+    def contrasted(self) -> int:
+        """The first so many responses are compared between the arms."""
+        return self.asked + (len(self.stand_ins.beside) if self.stand_ins else 0)
+
+    def comparison(self, arm: int) -> str:
+        if self.arms:
+            return f"{self.treatment} = {self.arms[arm + 1]} against {self.arms[0]}"
+        return f"one more unit of {self.treatment}"
 
     def label(self, arm: int, response: int, change: str | None = None) -> str:
         """What a contrast compares; `change` replaces the usual words for the treatment."""
-        if change is None and self.arms:
-            change = f"{self.treatment} = {self.arms[arm + 1]} against {self.arms[0]}"
-        change = change or f"one more unit of {self.treatment}"
+        change = change or self.comparison(arm)
+        if self.stand_ins and response >= self.asked:
+            return f"{change}, on {self.stand_ins.beside[response - self.asked]}"
+        if self.stand_ins and self.stand_ins.phrase:
+            return f"{change}, on {self.stand_ins.phrase}"
         if not self.outcome_levels:
             return change
         return f"{change}, on the chance that {self.outcome} = {self.outcome_levels[response]}"
@@ -136,7 +222,7 @@ class Frame:
         return self._straight[name]
 
     def join(self, blocks: Sequence[Floats]) -> Floats:
-        return joined(blocks, len(self.responses))
+        return joined(blocks, len(self.treatments))
 
     def straight(self, names: Sequence[str]) -> Floats:
         return self.join([self.block(name) for name in names])
@@ -150,10 +236,13 @@ class Frame:
     @cached_property
     def intercept(self) -> Floats:
         """A column of ones; none for a covariance matrix, whose stand-in rows need none."""
-        return np.ones((len(self.responses), int(isinstance(self.source, Table))))
+        return np.ones((len(self.treatments), int(isinstance(self.source, Table))))
+
+    def projection(self, controls: DesignMatrix) -> Projection:
+        return Projection(controls, self.structure)
 
     def regress(self, focus: Floats, controls: Projection | None, responses: Floats) -> Regression:
-        controls = controls or Projection(DesignMatrix.of(self.intercept))
+        controls = controls or self.projection(DesignMatrix.of(self.intercept))
         needed = focus.shape[1] + controls.rank + 3
         if self.rows < needed:
             raise UnsupportedError(
@@ -169,7 +258,7 @@ class Frame:
         return {
             self.label(arm, response): fit.estimate(unit, response)
             for arm, unit in enumerate(np.eye(self.treatments.shape[1]))
-            for response in range(self.responses.shape[1])
+            for response in range(self.contrasted)
         }
 
     def exposure(
@@ -184,7 +273,9 @@ class Frame:
     def require_variation(self, left: Floats, names: Sequence[str]) -> None:
         """Refuse covariates that fix the treatment. `left` is what they leave of `treatments`."""
         left = left / np.linalg.norm(self.treatments, axis=0)
-        if np.linalg.eigvalsh(left.T @ left)[0] < 1e-8:
+        if self.structure.within:
+            names = [*names, self.structure.columns["group"]]
+        if np.linalg.eigvalsh(left.T @ left)[0] < 1e-8 * 1e-4**self.structure.differences:
             raise UnsupportedError(
                 f"There is no overlap: in all {counted(self.rows, 'row')}, {listed(names)} can "
                 f"tell {self.treatment!r} exactly, so their effects cannot be told apart. Add "

@@ -1,26 +1,64 @@
 """What a call of `effect` asks, and of which columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from latentia.data.api import as_data, column_names
 from latentia.data.audit.columns import MIN_ROWS, audit_columns
 from latentia.data.covariance import Covariance
 from latentia.data.reference_level import without_unknown_levels
+from latentia.data.rows.api import Role, RowOptions, known_types, with_structure
+from latentia.data.rows.cells import Cells
+from latentia.data.rows.follow_up import FollowUp, read_follow_up, refuse_unmarked_follow_up
+from latentia.data.rows.search import Scope
 from latentia.data.schema.infer import ColumnProblems
-from latentia.data.source import declared_types
+from latentia.data.source import Source, declared_types
 from latentia.data.table import State, Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.effects.cases import MIN_ROWS_PER_ARM
 from latentia.effects.identification.search import SearchOptions
 from latentia.effects.identification.verdict import Pair
+from latentia.effects.outcomes.censoring import crude_risks
+from latentia.effects.outcomes.horizon import settled_horizon
 from latentia.graph.graph import Graph
+from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Workers
 from latentia.runtime.names import Names, as_names
 
 MAX_PAIRS = 10_000
+
+
+@dataclass(frozen=True)
+class EventOptions:
+    """The options of `effect` that make its outcome a time to an event."""
+
+    event: Role = None
+    horizon: float | None = None
+    cause: State | None = None
+    censored: State | None = None
+
+    def __post_init__(self) -> None:
+        if self.event is True or not isinstance(self.event, str | int | None):
+            raise InputError("`event` takes the name of one column, which is 1 where it was seen.")
+        for option in ("horizon", "cause", "censored") if self.column is None else ():
+            if getattr(self, option) is not None:
+                raise InputError(
+                    f"`{option}` is for a time to an event. Name the column that says whether it "
+                    "was seen as `event` (--event)."
+                )
+        horizon = self.horizon
+        if horizon is not None and not (isinstance(horizon, Real) and 0 < horizon < np.inf):
+            raise InputError(f"horizon must be a time above 0, but is {horizon!r}.")
+
+    @property
+    def column(self) -> str | None:
+        return None if self.event is None or self.event is False else str(self.event)
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +77,8 @@ class Question:
     graph: Graph | Discovery | None
     resamples: int
     workers: Workers
+    rows: RowOptions = field(default_factory=RowOptions)
+    events: EventOptions = field(default_factory=EventOptions)
 
     def __post_init__(self) -> None:
         if len(self.treatments) * len(self.outcomes) > MAX_PAIRS:
@@ -49,6 +89,14 @@ class Question:
             self.require_column(name)
         for name in set(self.asked) & set(as_names(self.exclude)):
             raise InputError(f"{name!r} is asked about, so it cannot be excluded.")
+        for role, column in (self.rows.named | {"event": self.events.column}).items():
+            if column in self.asked:
+                raise InputError(f"{column!r} is asked about, so it cannot also be the `{role}`.")
+        if (event := self.events.column) and (self.outcomes[1:] or event in as_names(self.before)):
+            raise InputError(
+                f"{event!r} says how the time of one outcome ended. Name that one outcome, and "
+                "keep the event out of `before`."
+            )
         if self.graph is not None and (
             self.before is not None or self.search.knowledge or self.resamples
         ):
@@ -75,7 +123,7 @@ class Question:
             raise unknown_name("column", name, self.present)
 
     @cached_property
-    def withheld(self) -> dict[str, str]:
+    def _unchosen(self) -> dict[str, str]:
         """The columns that `columns` and `exclude` take away."""
         chosen = {*self.asked, *(self.present if self.columns is None else as_names(self.columns))}
         unchosen = dict.fromkeys(
@@ -83,10 +131,67 @@ class Question:
         )
         return unchosen | dict.fromkeys(as_names(self.exclude), "excluded")
 
+    @cached_property
+    def withheld(self) -> dict[str, str]:
+        """The columns that are no variables here, each with the reason."""
+        structure = getattr(self._structured, "structure", None)
+        event = {self.events.column: "it marks the events"} if self.events.column else {}
+        return {**self._unchosen, **(structure.taken if structure else {}), **event}
+
+    @cached_property
+    def _structured(self) -> Any:
+        return with_structure(self.data, self.rows, self._scopes, rows=bool(self.events.column))
+
+    @cached_property
+    def _earlier(self) -> set[str]:
+        known = self.search.knowledge.over(self.present)
+        early = (n for n in known.names if all(known.precedes(n, x) for x in self.treatments))
+        return {*as_names(self.before), *early}
+
+    def _scopes(self, names: tuple[str, ...]) -> list[Scope]:
+        """The first pair; then, where more is asked or searched, all that is."""
+        drawn = () if self.graph is None else Graph.of(self.graph).measured
+        searched = self.before is None and self.graph is None
+        stated = {*as_names(self.before), *self.search.knowledge.names, *drawn, *self.asked}
+        used = [n for n in names if (searched or n in stated) and n not in self._unchosen]
+        shared: Any = {
+            "variables": used,
+            "fixed": drawn,
+            "declared": known_types(self.types, names),
+            "held": self._earlier,
+            "asked": self.asked,
+            "withheld": as_names(self.events.column),
+        }
+        scopes = [Scope(self.pairs[0], pair=True, **shared)]
+        if self.pairs[1:] or (searched and used[2:]):
+            scopes.append(Scope(used if searched else self.asked, **shared))
+        return scopes
+
+    @cached_property
+    def follow_up(self) -> FollowUp | None:
+        source, events = self._structured, self.events
+        if not isinstance(source, Source | Table):
+            if events.column:
+                raise InputError("`event` needs rows, which a covariance matrix lacks.")
+            return None
+        if events.column:
+            outcome = self.outcomes[0]
+            return read_follow_up(
+                Cells(source), outcome, events.column, events.cause, events.censored
+            )
+        settled = {*self.asked, *self._earlier, *self.withheld, *source.structure.columns.values()}
+        others, cells = [name for name in self.present if name not in settled], Cells(source)
+        for outcome in self.outcomes if events.event is None and others else ():
+            refuse_unmarked_follow_up(cells, outcome, others)
+        return None
+
     def read(self, used: Sequence[str]) -> Table | Covariance:
         """Only these columns are typed and audited, so the others may hold anything."""
+        types, follow_up = self.types, self.follow_up
+        if follow_up:
+            types = {**known_types(types, tuple(self.present)), self.outcomes[0]: "continuous"}
         try:
-            source = as_data(self.data, columns=used, exclude=self.exclude, types=self.types)
+            source = as_data(self._structured, columns=used, exclude=self.exclude, types=types)
         except ColumnProblems as error:
             if error.rest is not None and error.rest.rows >= MIN_ROWS:
                 audit_columns(error.rest, self.asked, error.problems)
@@ -99,7 +204,24 @@ class Question:
                 source = without_unknown_levels(
                     source, name, self.control if name in self.treatments else None
                 )
+        if follow_up and isinstance(source, Table):
+            return source.with_column(self.outcomes[0], self._risks(source, follow_up))
         return source
+
+    def _risks(self, table: Table, follow_up: FollowUp) -> Floats:
+        """What the verdict's tests see of a time to an event: whether it came by the horizon."""
+        given = table.column(self.treatments[0])
+        rows = ~np.isnan(given)
+        arms: Any = given[rows]
+        if not (discrete := bool(table.levels[table.index(self.treatments[0])])):
+            arms = np.searchsorted(np.quantile(arms, [1 / 3, 2 / 3]), arms)
+        arms, times, status = arms.astype(np.intp), follow_up.times[rows], follow_up.status[rows]
+        usual = np.bincount(arms)[arms] >= MIN_ROWS_PER_ARM
+        seen = times[usual], status[usual], arms[usual] * discrete
+        horizon = settled_horizon(follow_up, *seen, self.events.horizon)
+        risks, weights = np.full(table.rows, np.nan), table.structure.shares(table.rows)[rows]
+        risks[rows] = crude_risks(times, status, horizon, arms, weights)
+        return risks
 
     def split(self, wanted: Sequence[str], reason: str) -> tuple[list[str], dict[str, str]]:
         """The wanted columns in the table's order, and why each other one is left out."""

@@ -75,6 +75,41 @@ class Range:
     method: str
 
 
+@dataclass(frozen=True)
+class SurvivalCurve:
+    """A share of the population over time if all had this `arm`, with 95% limits at each time."""
+
+    arm: str
+    times: tuple[float, ...]
+    values: tuple[float, ...]
+    low: tuple[float, ...]
+    high: tuple[float, ...]
+
+
+@dataclass(frozen=True)
+class Survival:
+    """What goes with a difference in the risk of `event` by the `horizon`.
+
+    `restricted_mean` compares the time free of any event up to then, and `competing` the risk of
+    another event. `curves` are the shares free of any event, and `incidence` those with this one.
+    """
+
+    event: str
+    horizon: float
+    restricted_mean: tuple[Contrast, ...]
+    curves: tuple[SurvivalCurve, ...]
+    incidence: tuple[SurvivalCurve, ...]
+    competing: tuple[Contrast, ...]
+
+
+@dataclass(frozen=True)
+class MissingOutcomes:
+    """So many `rows` lack the outcome. Whatever they would show, the effect is within `bounds`."""
+
+    rows: int
+    bounds: Range | None
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class EffectRecord(Result):
     """The fields of an `Effect`."""
@@ -98,6 +133,8 @@ class EffectRecord(Result):
     bounds: Range | None = None
     sensitivity: Sensitivity | None = None
     overlap: Overlap | None = None
+    survival: Survival | None = None
+    missing: MissingOutcomes | None = None
     would_settle: tuple[str, ...] = ()
     # What the user's own graph implies and the data reject.
     contradictions: tuple[str, ...] = ()
@@ -108,6 +145,8 @@ class EffectRecord(Result):
     # The search behind a learned graph, which can explain each edge.
     search: Discovery | None = field(default=None, repr=False, compare=False)
     rows: int
+    # The column behind each of "group", "time", "weights" and "strata", named or found.
+    row_structure: Mapping[str, str] = field(default_factory=dict)
     types: Mapping[str, str] = field(default_factory=dict)
     left_out: Mapping[str, str] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()

@@ -38,6 +38,7 @@ def describe(effect: EffectRecord) -> str:
         _section(
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
         ),
+        *(_section(title, lines) for title, lines in beside_the_estimate(effect)),
         _section("The effect is not a straight line:", map(_compared, effect.curve)),
         _section(
             "Possible effects, unless a further hidden cause drives both:", _possibilities(effect)
@@ -77,6 +78,26 @@ def _compared(contrast: Contrast) -> str:
     return f"{contrast.label}: {with_interval(contrast.estimate, contrast.interval)}"
 
 
+def beside_the_estimate(effect: EffectRecord) -> Iterator[tuple[str, list[str]]]:
+    """Titled lists on censored or missing outcomes."""
+    if survival := effect.survival:
+        by = f"{effect.outcome} = {survival.horizon:g}"
+        risks = [
+            f"{effect.treatment} = {c.arm}: {with_interval(c.values[-1], (c.low[-1], c.high[-1]))}"
+            for c in survival.incidence
+        ]
+        yield f"The risk of {survival.event} by {by}, under each arm:", risks
+        free = "any event" if survival.competing else survival.event
+        gained = list(map(_compared, survival.restricted_mean))
+        yield f"The mean time free of {free} up to {by} (the restricted mean):", gained
+        yield "The risk of a competing event:", list(map(_compared, survival.competing))
+    if effect.missing and (bounds := effect.missing.bounds):
+        low, high = map(figure, bounds.interval)
+        cases = f"{figure(bounds.lower)} to {figure(bounds.upper)}"
+        title = f"Whatever the {counted(effect.missing.rows, 'missing outcome')} would show:"
+        yield title, [f"{bounds.label}: {cases} ({low} to {high} with sampling error)"]
+
+
 def _possibilities(effect: EffectRecord) -> Iterator[str]:
     for option in effect.possible:
         if option.adjustment is None:
@@ -86,9 +107,15 @@ def _possibilities(effect: EffectRecord) -> Iterator[str]:
             yield f"{value}, adjusted for {listed(option.adjustment)}, if {option.condition}"
 
 
+def held_fixed(effect: EffectRecord) -> list[str]:
+    """The adjustment, and time, which is always adjusted for."""
+    time = effect.row_structure.get("time")
+    return list(dict.fromkeys([*(effect.adjustment or ()), *([time] if time else [])]))
+
+
 def _figures(effect: EffectRecord) -> Iterator[str]:
     if effect.method:
-        adjusted = listed(effect.adjustment or (), most=20)
+        adjusted = listed(held_fixed(effect), most=20)
         rows = counted(effect.rows, "row")
         yield f"Estimated from {rows} by {effect.method}, adjusted for {adjusted}."
     if bounds := effect.bounds:

@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from latentia.data.api import Data, column_names
+from latentia.data.rows.api import Role, RowOptions, known_types, with_structure
+from latentia.data.rows.search import Scope
 from latentia.data.source import Types
 from latentia.evidence.independence.batch import Batch, IndependenceTest
 from latentia.evidence.independence.function import FunctionTest, TestFunction
@@ -19,6 +21,7 @@ from latentia.runtime.arrays import Floats
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_share, unknown_name
+from latentia.runtime.names import Name
 from latentia.runtime.progress import Task
 from latentia.runtime.results import Result
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
@@ -105,6 +108,9 @@ def check(
     test: str | TestFunction = "auto",
     alpha: float = 0.05,
     *,
+    group: Role = None,
+    time: Role = None,
+    weights: Name | None = None,
     types: Types = None,
     seed: int = 0,
     encoding: str | None = None,
@@ -116,6 +122,10 @@ def check(
         data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
         test: The independence test, as in `discover`.
         alpha: If the graph is right, the chance of any violation is at most this.
+        group: The column of clinics, people or sampling units, whose rows share their luck. By
+            default one is looked for; False says that there is none.
+        time: The column of dates or periods, of one series or of each group. Likewise.
+        weights: The column of sampling weights. Their scale does not matter.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
             wrong.
         seed: The seed of everything random.
@@ -136,10 +146,12 @@ def check(
     graph = Graph.of(graph)
     implied = [Independence(*statement) for statement in implied_independences(graph)]
     sample: Sample | None = None
+    rows = RowOptions(group, time, weights)
     if callable(test):
+        rows.require_none("your own test")
         bound: IndependenceTest = FunctionTest(graph.measured, test)
     else:
-        sample = _sample(graph, data, test, types)
+        sample = _sample(graph, data, test, types, rows)
         bound = choose_test(sample, test, seed)
     p_values = _p_values(bound, implied)
     tested = [
@@ -161,10 +173,17 @@ def check(
     )
 
 
-def _sample(graph: Graph, data: Any, test: Any, types: Any) -> Sample:
+def _sample(graph: Graph, data: Any, test: Any, types: Any, rows: RowOptions) -> Sample:
     try:
         if isinstance(data, Sample):
             return data.select(graph.measured)
+        nodes = graph.measured
+
+        def scopes(names: tuple[str, ...]) -> list[Scope]:
+            used = [name for name in names if name in set(nodes)]
+            return [Scope(used, used, fixed=used, declared=known_types(types, names))]
+
+        data = with_structure(data, rows, scopes)
         return prepare(data, columns=graph.measured, types=types, test=test, claims=None).whole()
     except InputError:
         columns = data.names if isinstance(data, Sample) else column_names(data)

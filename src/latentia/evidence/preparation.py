@@ -7,6 +7,7 @@ from typing import Any
 from latentia.data.api import as_data, as_table
 from latentia.data.audit.collinearity import NEEDED, Redundant
 from latentia.data.audit.columns import MIN_ROWS, audit_columns
+from latentia.data.moments.banded import fixed_by_time
 from latentia.data.moments.encoding import as_continuous, with_normal_scores
 from latentia.data.schema.infer import ColumnProblems
 from latentia.data.source import Types
@@ -50,11 +51,16 @@ def prepare(
         return arranged(source, source, False, aside)
     needed = [name for name, claim in (aside.claims or {}).items() if claim == NEEDED]
     constant = audit_columns(source, needed, problems)
-    if constant and claims:
-        aside = replace(aside, columns=dict.fromkeys(constant, Redundant("it is constant")))
+    timed = Redundant("it follows from the time, which is held fixed")
+    idle = dict.fromkeys((name for name in fixed_by_time(source) if name not in needed), timed)
+    idle |= dict.fromkeys(constant, Redundant("it is constant"))
+    if idle and claims and len(idle) < len(source.names):
+        aside = replace(aside, columns=idle)
         source = source.select(name for name in source.names if name not in aside.columns)
     table = _as_numbers(source, test) if needs.numeric else source
-    ranked = needs.ranks == "always" or (needs.ranks == "if skewed" and prefers_ranks(table))
+    # The skew of a series is mostly its trend, and ranks would bend its changes.
+    may_rank = needs.ranks == "if skewed" and not table.structure.serial
+    ranked = needs.ranks == "always" or (may_rank and prefers_ranks(table))
     coded = with_normal_scores(table) if ranked else table
     if len(source.names) > WIDE:
         return Sample(source, coded, ranked, aside=aside)

@@ -11,6 +11,7 @@ from latentia.data.audit.collinearity import Redundant, redundant_columns
 from latentia.data.canonical_order import canonical_columns, canonical_rows
 from latentia.data.covariance import Covariance
 from latentia.data.moments.correlation import Moments, moments_of
+from latentia.data.structure import RowStructure
 from latentia.data.table import ColumnType, Table
 from latentia.evidence.skew import irregular_columns
 from latentia.runtime.errors import InputError
@@ -84,6 +85,15 @@ class Sample:
             self._moments = moments_of(self.coded or self.source)
         return self._moments
 
+    @property
+    def structure(self) -> RowStructure:
+        return self.source.structure if isinstance(self.source, Table) else RowStructure()
+
+    @property
+    def effective_rows(self) -> int:
+        """The independent rows that these are worth, for the pair of which they tell least."""
+        return self.moments.rows if self.structure.bears_on_moments else self.rows
+
     @cached_property
     def level_counts(self) -> NDArray[np.int64]:
         """The number of levels of each column as coded; 0 where it is continuous."""
@@ -94,7 +104,8 @@ class Sample:
 
     @property
     def all_discrete(self) -> bool:
-        return bool(self.level_counts.all())
+        """Whether tests and scores can count rows, which takes independent ones of equal weight."""
+        return bool(self.level_counts.all()) and not self.structure.bears_on_moments
 
     @property
     def has_gaps(self) -> bool:
@@ -163,14 +174,14 @@ def arranged(
     aside: SetAside,
     audit: bool = True,
 ) -> Sample:
-    moments = moments_of(coded)
+    moments = _audited_moments(coded)
     order = canonical_columns(moments, source.names)
     moments, notes = moments.select(order), tuple[str, ...]()
     if audit and aside.claims is not None:
         names = [source.names[i] for i in order]
         claims, discrete = _with_gaps_counted(source, aside.claims), _all_discrete(coded)
         # Ranks hide a linear relation, yet it breaks faithfulness all the same.
-        for each in (*([moments_of(source).select(order)] if ranked else []), moments):
+        for each in (*([_audited_moments(source).select(order)] if ranked else []), moments):
             redundant, notes = redundant_columns(names, each, claims, discrete)
             if redundant:
                 kept = [name for name in source.names if name not in redundant]
@@ -179,7 +190,17 @@ def arranged(
                 return arranged(
                     rest, rest if coded is source else coded.select(kept), ranked, aside
                 )
-    return Sample(source, coded, ranked, order, moments, notes, aside)
+    plain = not (isinstance(source, Table) and source.structure.bears_on_moments)
+    return Sample(source, coded, ranked, order, moments if plain else None, notes, aside)
+
+
+def _audited_moments(source: Table | Covariance) -> Moments:
+    """An exact relation holds whatever the rows are. But series that trend are no copies."""
+    if not (isinstance(source, Table) and source.structure.bears_on_moments):
+        return moments_of(source)
+    if source.structure.serial:
+        return replace(moments_of(source), rows=source.rows - int(source.missing.max()))
+    return moments_of(replace(source, structure=RowStructure()))
 
 
 def _all_discrete(source: Table | Covariance) -> bool:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from latentia.runtime.arrays import Floats, Rows
+from latentia.runtime.arrays import Floats, Positions, Rows
 from latentia.runtime.executor import stop_if_abandoned
+from latentia.stats.levels import level_sums
 
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
@@ -46,6 +47,28 @@ class DesignMatrix:
             self.rows, lambda rows: np.hstack([columns[rows], self.dense(rows)]), self.indicators
         )
 
+    def scaled(self, factors: Floats | None) -> "DesignMatrix":
+        """Each row times its factor."""
+        if factors is None:
+            return self
+        levels = self.indicators
+        return DesignMatrix(
+            self.rows,
+            lambda rows: self.dense(rows) * factors[rows, None],
+            None if levels is None else levels.multiply(factors[:, None]).tocsr(),
+        )
+
+    def combined(self, mixing: "csr_array") -> "DesignMatrix":
+        """mixing @ X, where each row of `mixing` draws on a few rows."""
+
+        def build(rows: Rows) -> Floats:
+            part = mixing[rows]
+            needed = np.unique(part.indices)
+            return part[:, needed] @ self.dense(needed)
+
+        levels = self.indicators
+        return DesignMatrix(self.rows, build, None if levels is None else mixing @ levels)
+
     def _blocks(self, width: int) -> Iterator[tuple[slice, Floats]]:
         step = max(_BLOCK_CELLS // max(width, 1), 1)
         for start in range(0, self.rows, step):
@@ -80,6 +103,19 @@ class DesignMatrix:
         dense = sum(block.T @ values[rows] for rows, block in self._blocks(self.dense_width))
         parts = [dense] if self.indicators is None else [dense, self.indicators.T @ values]
         return np.concatenate(parts)
+
+    def level_sums(self, codes: Positions, weights: Floats) -> Floats:
+        """The weighted sum of the rows of each level."""
+        count = int(codes.max()) + 1
+        sums = np.zeros((count, self.width))
+        for rows, block in self._blocks(self.dense_width):
+            part = level_sums(codes[rows], block * weights[rows, None], count)
+            sums[:, : self.dense_width] += part
+        if self.indicators is not None:
+            cells = self.indicators.tocoo()
+            at = codes[cells.row], self.dense_width + cells.col
+            np.add.at(sums, at, cells.data * weights[cells.row])
+        return sums
 
     def leverage(self, inverse: Floats) -> Floats:
         """x' inverse x for each row x."""

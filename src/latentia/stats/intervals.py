@@ -8,13 +8,13 @@ hold if it were the truth, as Wilson's does, and groups combine as in Newcombe (
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import inf, sqrt
-from typing import Protocol
 
 import numpy as np
 from scipy.special import stdtrit
 
 from latentia.runtime.arrays import Floats
 from latentia.stats.influence import LinearEstimate, OutcomeSum, Ratio
+from latentia.stats.sampling import Sampling
 
 # Less skew than this moves a limit by under 8% of its margin, even in a group of 40.
 _SLIGHT_SKEW = 0.5
@@ -33,12 +33,6 @@ class Inference:
     freedom: float
 
 
-class Sampling(Protocol):
-    """How the rows came to be, as far as it bears on a variance."""
-
-    def covariance(self, first: Floats, second: Floats) -> float: ...
-
-
 class UnboundedRatio(ArithmeticError):
     """The denominator could be zero, so the interval has no ends."""
 
@@ -54,11 +48,16 @@ def infer(estimate: LinearEstimate | Ratio, rows: Sampling) -> Inference:
     variance = rows.covariance(estimate.influence, estimate.influence)
     groups = [g for each in estimate.sums for sign in (1, -1) if (g := _Group.of(each, sign))]
     # Welch's rule: a variance that rests on few rows is itself in doubt.
-    doubt = sum((group.variance / variance) ** 2 / group.freedom for group in groups if variance)
-    freedom = min(estimate.freedom, 1 / doubt if doubt else inf)
+    apart = variance if rows.plain else float(estimate.influence @ estimate.influence)
+    doubt = sum((group.variance / apart) ** 2 / group.freedom for group in groups if apart)
+    freedom = min(estimate.freedom, rows.freedom, 1 / doubt if doubt else inf)
     # A proportion has no variance to estimate apart from its mean.
-    if groups and all(group.freedom == inf and not group.least_share for group in groups):
-        freedom = inf
+    exact = groups and all(group.freedom == inf and not group.least_share for group in groups)
+    if exact and not rows.dependent:
+        freedom = rows.freedom
+    if rows.dependent and apart:
+        # So many rows tell no more than one, as in Korn and Graubard (1998).
+        groups = [group.inflated(variance / apart) for group in groups]
     critical = critical_value(freedom)
     below, above = (
         critical * sqrt(max(variance + sum(g.extra_variance(side, critical) for g in groups), 0))
@@ -108,6 +107,10 @@ class _Group:
                     0.0 if plain else _LEAST_VARIANCE,
                 )
         return cls(variance, sign * _tilt(part.residuals) * reach, 0.0, _freedom(terms, squares))
+
+    def inflated(self, factor: float) -> "_Group":
+        scaled = (factor * each for each in (self.variance, self.slope, self.curvature))
+        return _Group(next(scaled), next(scaled), next(scaled), self.freedom, self.least_share)
 
     def extra_variance(self, side: int, critical: float) -> float:
         """What to add to the variance, for the limit on this side."""

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import ArrayLike
 
-from latentia.runtime.arrays import Flags, Floats
+from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.stats.linalg import centred
 
 if TYPE_CHECKING:
@@ -29,6 +29,23 @@ def level_contrasts(codes: ArrayLike) -> Floats:
 def indicators(codes: ArrayLike, levels: ArrayLike) -> Flags:
     """A row for each of these levels, which marks the codes that equal it."""
     return np.asarray(np.asarray(codes) == np.asarray(levels)[:, None])
+
+
+def renumbered(codes: Positions) -> Positions:
+    """The same levels, in the same order, without those that do not occur."""
+    return (np.cumsum(np.bincount(codes) > 0) - 1)[codes]
+
+
+def level_sums(codes: Positions, values: Floats, count: int) -> Floats:
+    """The sum of the rows of `values` for each of `count` levels."""
+    if values.ndim == 1:
+        return np.bincount(codes, values, count).astype(np.float64, copy=False)
+    if values.shape[1] > 4:
+        from scipy.sparse import csc_array
+
+        ones = np.ones(len(codes)), codes, np.arange(len(codes) + 1)
+        return csc_array(ones, shape=(count, len(codes))) @ values
+    return np.array([level_sums(codes, each, count) for each in values.T]).reshape(-1, count).T
 
 
 def sparse_indicators(codes: ArrayLike) -> "csr_array":

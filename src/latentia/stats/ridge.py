@@ -17,29 +17,46 @@ PENALTY_GRID = (1e6, 1e3, 1e2, 10.0, 1.0)
 UNPENALISED, LIGHT_PENALTY = 1e-8, 0.25
 # A step that gains this little log-likelihood leaves the fit within a third of a standard error,
 # and Newton's method squares that.
-_TOLERANCE = 0.05
+TOLERANCE = 0.05
 
 
-def _choices(penalties: Floats) -> list[Floats]:
+def penalty_choices(penalties: Floats) -> list[Floats]:
     grid = PENALTY_GRID if np.isnan(penalties).any() else PENALTY_GRID[:1]
     return [np.nan_to_num(penalties, nan=weight) for weight in grid]
 
 
-def choose_penalties(design: DesignMatrix, targets: Floats, penalties: Floats) -> Floats:
-    """The penalties for `fit_ridge` that generalised cross-validation favours."""
-    gram, moments = design.gram(), design.transposed_times(targets)
+def choose_penalties(
+    design: DesignMatrix,
+    targets: Floats,
+    penalties: Floats,
+    weights: Floats | None = None,
+    redundancy: float = 1.0,
+) -> Floats:
+    """The penalties for `fit_ridge` that generalised cross-validation favours.
+
+    `redundancy` rows tell as much as one independent row does.
+    """
+    gram, moments = design.gram(weights), design.transposed_times(_weighted(targets, weights))
 
     def error(choice: Floats) -> float:
         inverse = np.linalg.inv(gram + np.diag(choice))
-        left = targets - design.times(inverse @ moments)
-        return float(np.square(left).sum() / max(design.rows - (inverse * gram).sum(), 1e-3) ** 2)
+        squares = _weighted(np.square(targets - design.times(inverse @ moments)), weights)
+        spare = design.rows - redundancy * (inverse * gram).sum()
+        return float(squares.sum() / max(spare, 1e-3) ** 2) if spare > 0 else np.inf
 
-    return min(_choices(penalties), key=error)
+    return min(penalty_choices(penalties), key=error)
 
 
-def fit_ridge(design: DesignMatrix, targets: Floats, penalties: Floats) -> Floats:
-    gram = design.gram() + np.diag(penalties)
-    return np.asarray(np.linalg.solve(gram, design.transposed_times(targets)), np.float64)
+def fit_ridge(
+    design: DesignMatrix, targets: Floats, penalties: Floats, weights: Floats | None = None
+) -> Floats:
+    gram = design.gram(weights) + np.diag(penalties)
+    moments = design.transposed_times(_weighted(targets, weights))
+    return np.asarray(np.linalg.solve(gram, moments), np.float64)
+
+
+def _weighted(values: Floats, weights: Floats | None) -> Floats:
+    return values if weights is None else (values.T * weights).T
 
 
 class RidgeLogistic:
@@ -59,8 +76,8 @@ class RidgeLogistic:
         self._design, self._contrasts = design, orthonormal_contrasts(count)
         self._counts = np.eye(count)[classes] * (1 if weights is None else weights[:, None])
         start, least = np.zeros((design.width, count - 1)), np.inf
-        for choice in _choices(penalties):
-            fit = fit_logistic(design, self._counts, self._contrasts, choice, start, _TOLERANCE)
+        for choice in penalty_choices(penalties):
+            fit = fit_logistic(design, self._counts, self._contrasts, choice, start, TOLERANCE)
             shrunk = np.linalg.inv(fit.hessian).diagonal() @ np.tile(choice, count - 1)
             start, akaike = fit.coefficients, -fit.log_likelihood - shrunk
             if akaike > least + 1:
@@ -72,7 +89,7 @@ class RidgeLogistic:
         """The fit to these rows alone."""
         design, counts = self._design.take(rows), self._counts[rows]
         return fit_logistic(
-            design, counts, self._contrasts, self._penalties, self._start, _TOLERANCE
+            design, counts, self._contrasts, self._penalties, self._start, TOLERANCE
         )
 
     def probabilities(self, design: DesignMatrix, fit: LogisticFit) -> Floats:

@@ -109,7 +109,7 @@ def test_gaps_in_the_outcome_are_counted_and_those_in_a_covariate_cost_no_row():
     data.loc[500:1099, "Z"] = np.nan
     answer = lt.effect(data, "X", "Y", "Z")
     assert answer.rows == 1900
-    assert any("Dropped 100 of 2,000 rows" in note for note in answer.notes)
+    assert any("missing in 100 of 2,000 rows" in note for note in answer.notes)
     assert any("imputed" in note for note in answer.notes)
     assert answer.estimate == pytest.approx(1, abs=0.25)
 

@@ -103,7 +103,7 @@ def _sparse_levels(table: Table) -> Iterator[str]:
         return
     used = {}
     for j, kind in enumerate(table.types):
-        if kind != "continuous":
+        if kind != "continuous" and table.names[j] != table.structure.columns.get("group"):
             used[j] = len(np.unique(table.values[:, j])) - bool(table.missing[j])
     widest = sorted(used, key=used.__getitem__)[-2:]
     sparse = {}

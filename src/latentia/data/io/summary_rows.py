@@ -6,7 +6,6 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from latentia.data.literals import SUMMARY_LABEL, decimal_mark, is_value, read_number
 from latentia.data.source import Source
@@ -35,20 +34,9 @@ def without_summary_rows(source: Source) -> Source:
         dropped |= _unlabelled(numbers, dropped)
     if not dropped.any():
         return source
-    kept = np.flatnonzero(~dropped)
-    places = np.arange(1, len(cells) + 1) if source.places is None else np.asarray(source.places)
     where = listed((source.place(row) for row in np.flatnonzero(dropped).tolist()), most=6)
-    return replace(
-        source,
-        cells=cells[kept] if isinstance(cells, np.ndarray) else _taken(cells, kept),
-        places=places[kept].tolist(),
-        notes=(*source.notes, f"Totals or other statistics of the rows are left out: {where}."),
-    )
-
-
-def _taken(frame: Any, rows: NDArray[np.intp]) -> Any:
-    """A label that made a column of numbers a column of objects leaves no trace."""
-    return frame.iloc[rows].infer_objects()
+    note = f"Totals or other statistics of the rows are left out: {where}."
+    return replace(source.take(np.flatnonzero(~dropped)), notes=(*source.notes, note))
 
 
 def _label_columns(cells: Any) -> list[Any]:

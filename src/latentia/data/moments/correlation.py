@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
+from latentia.data.moments.banded import banded
 from latentia.data.moments.encoding import encode, packed
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
@@ -17,6 +18,9 @@ from latentia.stats.linalg import standardised, whitener
 
 # Taking the means out afterwards may cost this factor in the accuracy of a sum of squares.
 MAX_CANCELLATION = 100
+# The fewest rows for which Bartlett's correction leaves a correlation a variance.
+MIN_WORTH = 4.0
+MAX_COLUMNS_HELD = 500
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,12 +29,21 @@ class Moments:
 
     With gaps, the matrix comes from EM, `rows` is a cautious count of the rows behind an entry,
     and `filled` holds each variable's filled rows as a bit set.
+
+    Weighted or dependent rows tell more of some pairs than of others. `pair_rows` has what they
+    are worth for each two variables, and `rows` is the least of those.
     """
 
     correlation: Floats
     starts: NDArray[np.int32]
     rows: int
     filled: NDArray[np.uint64] | None = None
+    pair_rows: NDArray[np.float32] | None = None
+
+    @property
+    def most_rows(self) -> float:
+        """The scale of a likelihood. A score makes up for it in the price of each edge."""
+        return self.rows if self.pair_rows is None else float(self.pair_rows.max())
 
     def select(self, variables: Sequence[int] | NDArray[np.intp]) -> "Moments":
         chosen = np.asarray(variables, np.intp)
@@ -42,6 +55,7 @@ class Moments:
             starts,
             self.rows,
             None if self.filled is None else self.filled[chosen],
+            None if self.pair_rows is None else self.pair_rows[np.ix_(chosen, chosen)],
         )
 
     def associations(self) -> Floats:
@@ -72,6 +86,8 @@ def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
     if isinstance(source, Covariance):
         starts = np.arange(len(source.names) + 1, dtype=np.int32)
         return Moments(source.correlation(), starts, source.rows)
+    if source.structure.bears_on_moments:
+        return _of_structured_rows(source, curved)
     if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
         return _with_sparse_indicators(source, curved)
     design = encode(source, curved)
@@ -86,6 +102,29 @@ def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
         int(source.rows * shares.min() * shares.mean()),
         packed(~np.isnan(source.values.T)),
     )
+
+
+def _of_structured_rows(table: Table, curved: bool) -> Moments:
+    found = banded(table, curved)
+    correlation = found.parts.T @ found.parts
+    np.fill_diagonal(correlation, 1.0)
+    readings = [found.parts]
+    # A column may be more alike within groups, or over time, once the others are held fixed.
+    if len(correlation) <= min(table.rows / 2, MAX_COLUMNS_HELD):
+        readings.append(found.parts @ np.linalg.inv(correlation + 1e-6 * np.eye(len(correlation))))
+    loads = (
+        (found.shares(each) / np.sqrt(found.dimensions)).astype(np.float32) for each in readings
+    )
+    variances = reduce(np.maximum, (load @ load.T for load in loads))
+    shares = 1 - table.missing / table.rows
+    most = found.dimensions.sum()
+    pair_rows = np.maximum(
+        shares.min() * shares.mean() / np.maximum(variances, 1 / most), MIN_WORTH
+    )
+    np.fill_diagonal(pair_rows, pair_rows.max())
+    filled = packed(~np.isnan(table.values.T)) if table.missing.any() else None
+    pair_rows = pair_rows.astype(np.float32, copy=False)
+    return Moments(correlation, found.starts, int(pair_rows.min()), filled, pair_rows)
 
 
 def _with_sparse_indicators(table: Table, curved: bool) -> Moments:

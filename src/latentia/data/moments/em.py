@@ -19,6 +19,12 @@ RIDGE = 1e-11
 def em_covariance(matrix: Floats) -> Floats:
     """The covariance of the standardised columns. It is consistent if cells are missing at random
     in Gaussian data, or completely at random in any data."""
+    completed, doubt = em_completion(matrix)
+    return (completed.T @ completed + doubt) / len(completed)
+
+
+def em_completion(matrix: Floats) -> tuple[Floats, Floats]:
+    """The standardised columns with each gap's expected value, and the scatter that those lack."""
     completed = np.ascontiguousarray(standardised(matrix))
     rows, columns = completed.shape
     gap_rows, gap_columns = np.nonzero(np.isnan(completed))
@@ -40,7 +46,7 @@ def em_covariance(matrix: Floats) -> Floats:
             if np.abs(covariance - previous).max() < 1e-5 and abs(volume - previous_volume) < 1e-2:
                 break
             task.advance()
-    return covariance
+    return completed, doubt
 
 
 @compiled

@@ -98,7 +98,8 @@ def build_table(source: Source, at: list[int], declared: Mapping[str, str]) -> T
                     stored[:, j] = column.values
             column = discrete.get(j) or column
             types[j], levels[j] = column.type, column.levels
-    table = Table(names, tuple(types), tuple(levels), stored, source.left_out, tuple(found.notes))
+    notes = tuple(found.notes)
+    table = Table(names, (*types,), (*levels,), stored, source.left_out, notes, source.structure)
     found.raise_any(table)
     return table
 

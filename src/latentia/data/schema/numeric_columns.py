@@ -64,7 +64,7 @@ def infer_type(name: str, distinct: NDArray[np.float64], filled: int, whole: boo
         return "categorical"
     if not whole or not count:
         return "continuous"
-    if _are_days(distinct) or (distinct[0] > 10_000 and _DATE_NAME.fullmatch(name)):
+    if are_days(distinct) or (distinct[0] > 10_000 and _DATE_NAME.fullmatch(name)):
         raise NotAVariable(f"dates, such as {distinct[0]:.0f}")
     if count <= MAX_ORDINAL_LEVELS and filled >= 2 * count:
         return "ordinal"
@@ -85,7 +85,7 @@ def _are_serial(distinct: NDArray[np.float64], filled: int) -> bool:
     return bool(filled - count < min(0.1 * (expected_repeats - 14), 0.05 * filled))
 
 
-def _are_days(distinct: NDArray[np.float64]) -> bool:
+def are_days(distinct: NDArray[np.float64]) -> bool:
     """Whether all numbers read as YYYYMMDD."""
     if not 19000101 <= distinct[0] <= distinct[-1] <= 21001231:
         return False

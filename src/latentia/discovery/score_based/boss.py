@@ -48,7 +48,9 @@ def best_dag(
     until = math.inf if deadline is None else deadline
     if not sample.all_discrete:
         moments = sample.moments
-        score = gaussian_score(moments.correlation, moments.starts, moments.rows, PENALTY)
+        score = gaussian_score(
+            moments.correlation, moments.starts, moments.rows, PENALTY, moments.pair_rows
+        )
         return _search(score, constraints, until)
     assert sample.table
     if not sample.has_gaps:

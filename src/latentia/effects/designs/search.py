@@ -43,11 +43,7 @@ def with_search(question: Question) -> tuple[Context, list[Finding]]:
     source = question.read(used)
     # A column with very many levels is too wide to test. If it came first, it is adjusted for.
     early = (n for n in used if all(plan.knowledge.precedes(n, x) for x in question.treatments))
-    wide = [
-        n
-        for n in early
-        if isinstance(source, Table) and len(source.levels[source.index(n)]) > MAX_DENSE_LEVELS
-    ]
+    wide = [n for n in early if isinstance(source, Table) and _is_wide(source, n)]
     if wide:
         assert isinstance(source, Table)
         for name in wide:
@@ -66,6 +62,12 @@ def with_search(question: Question) -> tuple[Context, list[Finding]]:
             shares = verdict_shares(sample, plan, question.pairs, resamples, executor)
             findings = [replace(f, stability=s) for f, s in zip(findings, shares, strict=True)]
     return context_of(searched, source, left_out), findings
+
+
+def _is_wide(table: Table, name: str) -> bool:
+    """Groups are the units of every test, so no test can be about them."""
+    many = len(table.levels[table.index(name)]) > MAX_DENSE_LEVELS
+    return many or name == table.structure.columns.get("group")
 
 
 def _with_set_aside(

@@ -25,7 +25,7 @@ class Positivity:
 
     def __init__(self, frame: Frame, covariates: Sequence[str], propensities: Floats) -> None:
         self.frame, self.covariates, self.propensities = frame, covariates, propensities
-        self.floors = np.minimum(RARE, RARE_SHARE * np.bincount(frame.arm) / frame.rows)
+        self.floors = np.minimum(RARE, RARE_SHARE * np.bincount(frame.arm, frame.shares))
 
     def truncated(self, propensities: Floats) -> Floats:
         """Scores that may be divided by. In the effect on the treated, only the control's is."""
@@ -36,9 +36,10 @@ class Positivity:
 
     def poor_share(self, arm: int, estimand: Estimand) -> float:
         lacking = self.propensities < self.floors
+        shares, treated = self.frame.shares, self.frame.arm == arm
         if estimand == "att":
-            return float(lacking[self.frame.arm == arm, 0].mean())
-        return float((lacking[:, 0] | lacking[:, arm]).mean())
+            return float(np.average(lacking[treated, 0], weights=shares[treated]))
+        return float(shares @ (lacking[:, 0] | lacking[:, arm]))
 
     def comparable_arms(self) -> tuple[list[int], tuple[str, ...]]:
         """The arms that can be set against the control, and why the others cannot."""

@@ -46,13 +46,12 @@ def _gram(frame: Frame, covariates: Sequence[str], last: list[Floats]) -> tuple[
     ]
     design = DesignMatrix(
         len(last[0]),
-        lambda rows: np.hstack([block[rows] for block in (*last, *dense)]),
+        lambda rows: np.hstack([block[rows] for block in (frame.intercept, *last, *dense)]),
         hstack(sparse, "csr") if sparse else None,
     )
-    gram = design.gram()
-    if sparse:
-        sums = design.transposed_times(np.ones(design.rows))
-        gram -= np.outer(sums, sums) / design.rows
+    gram = frame.projection(design).gram
+    if frame.intercept.size:
+        gram = gram[1:, 1:] - np.outer(gram[0, 1:], gram[0, 1:]) / (gram[0, 0] or 1.0)
     return np.roll(gram, -len(last), axis=(0, 1)), [block.shape[1] for block in (*dense, *sparse)]
 
 
@@ -63,7 +62,7 @@ def _robustness(f: float) -> float:
 
 def _explained(gram: Floats, widths: Sequence[int]) -> tuple[float, Floats]:
     """What the other columns leave of the last, and the partial R² of each leading block."""
-    ridge = 1e-10 * gram.diagonal()[:-1] + 1e-300
+    ridge = np.where(gram.diagonal()[:-1] > 1e-20, 1e-10 * gram.diagonal()[:-1], 1.0)
     inverse = np.linalg.inv(gram[:-1, :-1] + np.diag(ridge))
     slopes = inverse @ gram[:-1, -1]
     left = max(float(gram[-1, -1] - slopes @ gram[:-1, -1]), 1e-14)

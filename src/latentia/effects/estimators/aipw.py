@@ -1,5 +1,8 @@
 """Cross-fitted augmented inverse probability weighting (Chernozhukov et al. 2018)."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 import numpy as np
 
 from latentia.effects.diagnostics.overlap import Positivity
@@ -10,6 +13,7 @@ from latentia.effects.fit import Fit
 from latentia.effects.frame import Frame
 from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Flags, Floats
+from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.influence import LinearEstimate, OutcomeSum
 
 # The correction for a row's leverage stops at tenfold, as one row alone would make it infinite.
@@ -24,52 +28,80 @@ def aipw(frame: Frame, strategy: Backdoor) -> Fit:
     def predict(train: Flags) -> Floats:
         return np.dstack([nuisance.propensities(train), nuisance.outcomes(train)])
 
-    splits = list(cross_fitted(frame, predict))
+    splits = list(cross_fitted(frame, predict, frame.arm))
     positivity = Positivity(frame, strategy.given, np.mean([s[:, :, 0] for s in splits], axis=0))
     arms, notes = positivity.comparable_arms()
-    estimates = {}
-    for arm in arms:
-        for response, outcome in enumerate(frame.responses.T):
-            found = [
-                _difference(
-                    frame, arm, outcome, positivity.truncated(s[:, :, 0]), s[:, :, 1 + response]
-                )
-                for s in splits
-            ]
-            value, influence, weights, residuals = (
-                np.mean(p, axis=0) for p in zip(*found, strict=True)
-            )
-            part = OutcomeSum(weights, outcome, residuals)
-            estimates[frame.label(arm - 1, response)] = LinearEstimate(
-                value, influence, sums=(part,)
-            )
+
+    def combined(signs: dict[int, int], response: int, among: int) -> LinearEstimate:
+        fits = [(positivity.truncated(s[:, :, 0]), s[:, :, 1 + response]) for s in splits]
+        return _combination(frame, signs, among, frame.responses[:, response], fits)
+
+    def mean(arm: int, response: int, among: int) -> LinearEstimate:
+        found = combined({arm: 1}, response, among)
+        return replace(found, value=found.value + frame.outcome_centres[response], sums=())
+
+    estimates = {
+        frame.label(arm - 1, response): combined({arm: 1, 0: -1}, response, arm)
+        for arm in arms
+        for response in range(frame.contrasted)
+    }
     return Fit(
         "cross-fitted doubly robust weighting (AIPW)",
         estimates,
         (frame.exposure(estimates, strategy.given),),
+        mean=mean,
         overlap=positivity.summary(arms[0]),
         notes=(*covariates.notes, *notes),
     )
 
 
-def _difference(
-    frame: Frame, arm: int, outcome: Floats, propensities: Floats, means: Floats
-) -> tuple[float, Floats, Floats, Floats]:
-    """The estimate and its influence values, and each row's weight and residual in it."""
-    on_treated = frame.options.estimand == "att"
-    target = (frame.arm == arm) if on_treated else np.ones(frame.rows)
-    target = target / target.sum()
-    gaps = means[:, arm] - means[:, 0]
+def _combination(
+    frame: Frame,
+    signs: dict[int, int],
+    among: int,
+    outcome: Floats,
+    fits: Sequence[tuple[Floats, Floats]],
+) -> LinearEstimate:
+    """A signed sum of arms' means, averaged over the splits' propensities and predictions."""
+    found = [_for_one_split(frame, signs, among, outcome, *fit) for fit in fits]
+    value, spread, errors, weights, residuals = (
+        np.mean(p, axis=0) for p in zip(*found, strict=True)
+    )
+    structure, freedom = frame.structure, np.inf
+    if (units := structure.units) is not None:
+        by_arm = np.column_stack([weights * (frame.arm == arm) for arm in signs])
+        span = [(DesignMatrix.of(by_arm), np.diag(1 / np.linalg.norm(by_arm, axis=0)))]
+        hidden = structure.hidden_shares(weights, span)
+        freedom = structure.effective_freedom(weights, residuals, hidden)
+        errors, residuals = (each / np.sqrt(1 - hidden)[units] for each in (errors, residuals))
+    return LinearEstimate(
+        value, spread + errors, freedom, (OutcomeSum(weights, outcome, residuals),)
+    )
+
+
+def _for_one_split(
+    frame: Frame,
+    signs: dict[int, int],
+    among: int,
+    outcome: Floats,
+    propensities: Floats,
+    means: Floats,
+) -> tuple[float, Floats, Floats, Floats, Floats]:
+    """The estimate, the two parts of its influence values, and each row's weight and residual."""
+    on_treated, target = frame.options.estimand == "att", frame.target(among)
+    gaps = means[:, list(signs)] @ list(signs.values())
     value = float(target @ gaps)
     spread = target * (gaps - value)
     signed, residuals = np.zeros((2, frame.rows))
-    for each, sign in ((arm, 1), (0, -1)):
-        rows = frame.arm == each
-        weights = (propensities[rows, arm] if on_treated else 1) / propensities[rows, each]
+    for arm, sign in signs.items():
+        rows = frame.arm == arm
+        odds = (propensities[rows, among] if on_treated else 1) / propensities[rows, arm]
+        weights = frame.shares[rows] * odds
         weights /= weights.sum()
-        left = outcome[rows] - means[rows, each]
+        left = outcome[rows] - means[rows, arm]
         value += sign * (correction := weights @ left)
         # A row of weight w pulls the correction towards itself, hiding that share of its error.
-        residuals[rows] = (left - correction) / (1 - np.minimum(weights, _LARGEST_WEIGHT))
+        hidden = 0 if frame.structure.dependent else np.minimum(weights, _LARGEST_WEIGHT)
+        residuals[rows] = (left - correction) / (1 - hidden)
         signed[rows] = sign * weights
-    return value, spread + signed * residuals, signed, residuals
+    return value, spread, signed * residuals, signed, residuals

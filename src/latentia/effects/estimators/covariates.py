@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from latentia.data.table import Table
-from latentia.effects.frame import Frame
+from latentia.effects.frame import MAX_OWN_COST, Frame
 from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.errors import LimitError
 from latentia.runtime.wording import figure, listed
@@ -39,17 +39,19 @@ class Covariates:
         self._steps: list[tuple[str, float]] = []
         self._smooth: dict[str, SmoothTerms] = {}
         self._cells: list[Floats] = []
-        self._interacting = False
+        self._crossed: list[str] = []
         if isinstance(frame.source, Table):
             self._choose_flexible_terms(frame.source)
         self.design = self._design()
-        # A column cannot be its own residual's cause.
-        if self._smooth and not {frame.treatment, frame.outcome} & set(names):
+        # Tests for jumps take rows to be independent, and a column cannot cause its own residual.
+        self._jumping = [name for name in self._smooth if frame.cost(name) <= MAX_OWN_COST]
+        asked = {frame.treatment, frame.outcome} & set(names)
+        if self._jumping and not asked and not frame.structure.differences:
             self._follow_jumps()
 
     @cached_property
     def projection(self) -> Projection:
-        return Projection(self.design)
+        return self.frame.projection(self.design)
 
     @property
     def straight(self) -> Floats:
@@ -57,43 +59,56 @@ class Covariates:
         return self.frame.join(self._straight)
 
     @property
+    def straight_width(self) -> int:
+        return sum(block.shape[1] for block in self._straight)
+
+    @property
     def penalties(self) -> Floats:
         """For a ridge fit: main effects are as good as free, and the data choose for the rest."""
         penalties = np.full(self.design.width, LIGHT_PENALTY)
-        main = 1 + sum(block.shape[1] for block in self._straight) + len(self._steps)
+        main = 1 + self.straight_width + len(self._steps)
         penalties[0], penalties[main : self.design.dense_width] = UNPENALISED, np.nan
         return penalties
 
     def _choose_flexible_terms(self, table: Table) -> None:
         frame, names = self.frame, self._names
-        room = frame.room(sum(block.shape[1] for block in self._straight))
+        room = frame.room(self.straight_width)
         numeric = [name for name in names if not frame.levels(name)]
+        # A curve in time would take the slow part of every series for a trend.
+        trend = frame.structure.columns.get("time") if frame.structure.serial else None
+        costs = {name: frame.cost(name) for name in names if name != trend}
         if len(numeric) <= room:
-            smooth = {name: SmoothTerms(frame.block(name)[:, 0]) for name in numeric}
-            if (width := sum(terms.width for terms in smooth.values())) <= room:
-                self._smooth, room = smooth, room - width
-        room = min(room, MAX_INTERACTIONS)
+            smooth = {n: SmoothTerms(frame.block(n)[:, 0]) for n in numeric if n != trend}
+            own = {name: terms for name, terms in smooth.items() if costs[name] <= MAX_OWN_COST}
+            for chosen in (smooth, own):
+                if (width := sum(t.width * costs[name] for name, t in chosen.items())) <= room:
+                    self._smooth, room = chosen, room - int(width)
+                    break
+        room = min(int(room / max(costs.values(), default=1)), MAX_INTERACTIONS)
         if len(names) > 2 and not numeric:
             cells = np.unique(table.select(names).values, axis=0, return_inverse=True)[1]
             if cells.max() < min(room, KEPT_CELLS // frame.rows):
                 self._cells = [level_contrasts(cells.ravel())]
                 return
-        self._interacting = 0 < interaction_count(self._straight) <= room
+        crossed = [name for name in names if name != frame.structure.columns.get("time")]
+        if 0 < interaction_count([frame.block(name) for name in crossed]) <= room:
+            self._crossed = crossed
 
     def _dense(self, rows: Rows) -> Floats:
         straight = [block[rows] for block in self._straight]
+        crossed = [straight[self._names.index(name)] for name in self._crossed]
         blocks: list[Any] = [
             self.frame.intercept[rows],
             *straight,
             *(self.frame.block(name)[rows] > cut for name, cut in self._steps),
             *(terms.of(rows) for terms in self._smooth.values()),
             *(cells[rows] for cells in self._cells),
-            *([interactions(straight)] if self._interacting else []),
+            *([interactions(crossed)] if crossed else []),
         ]
         return joined(blocks, len(blocks[0]))
 
     def _design(self) -> DesignMatrix:
-        return DesignMatrix(len(self.frame.responses), self._dense, self._indicators())
+        return DesignMatrix(len(self.frame.intercept), self._dense, self._indicators())
 
     def _indicators(self) -> "csr_array | None":
         if not (self._many_levels and isinstance(table := self.frame.source, Table)):
@@ -114,18 +129,22 @@ class Covariates:
         table = frame.source
         assert isinstance(table, Table)
         rows = slice(None, None, -(-frame.rows * self.design.dense_width // KEPT_CELLS))
-        targets = standardised(np.hstack([frame.treatments, frame.responses])[rows])
+        targets = standardised(
+            np.hstack([frame.treatments, frame.responses[:, : frame.asked]])[rows]
+        )
         arms = frame.treatments.shape[1]
         for _ in range(min(MAX_JUMPS, frame.room(self.design.dense_width) + 2)):
             design = self.design if rows.step == 1 else self.design.take(rows)
-            left = (self.projection if rows.step == 1 else Projection(design)).residuals(targets)
+            whole = rows.step == 1 and frame.structure.plain
+            left = (self.projection if whole else Projection(design)).residuals(targets)
             own, outcome = left[:, :arms], left[:, arms:]
             outcome -= own @ np.linalg.lstsq(own, outcome)[0]
             if coded := next(
-                (n for n in self._smooth if self._is_coded(n, rows, left, targets[:, 0])), None
+                (n for n in self._jumping if self._is_coded(n, rows, left, targets[:, 0])), None
             ):
                 self._many_levels.append(coded)
                 del self._smooth[coded]
+                self._jumping.remove(coded)
                 self.notes.append(
                     f"Each value of {coded} acts in its own way, so it counts as a category."
                 )
@@ -142,8 +161,8 @@ class Covariates:
 
     def _add_step(self, rows: slice, residuals: Floats) -> bool:
         found = {}
-        for name, smooth in self._smooth.items():
-            values = self.frame.block(name)[rows, 0]
+        for name in self._jumping:
+            values, smooth = self.frame.block(name)[rows, 0], self._smooth[name]
             steps = [values > cut for stepped, cut in self._steps if stepped == name]
             terms = np.column_stack([line(values), smooth.of(rows), *steps])
             found[name] = jumps.sharpest_jump(values, terms, residuals)

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
+from latentia.data.structure import RowStructure
 from latentia.effects.frame import Frame
-from latentia.runtime.arrays import Flags, Floats
+from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.progress import Task
 
 FOLDS = 5
@@ -14,18 +15,26 @@ MAX_SPLITS = 5
 ROWS_OVER_ALL_SPLITS = 8_000
 
 
-def cross_fitted(frame: Frame, predict: Callable[[Flags], Floats]) -> Iterator[Floats]:
+def cross_fitted(
+    frame: Frame, predict: Callable[[Flags], Floats], classes: Positions
+) -> Iterator[Floats]:
     """For each split, every row's value from `predict(training rows)`, which skips those rows.
 
-    The frame's rows are in canonical order, and folds are balanced over the arms.
+    The frame's rows are in canonical order, and folds are balanced over the `classes`.
     """
-    rng = np.random.default_rng([frame.options.seed, 1])
+    rng, structure = np.random.default_rng([frame.options.seed, 1]), frame.structure
+    # A group that is adjusted for can be predicted only from its own rows.
+    if structure.columns.get("group") in frame.source.names:
+        structure = RowStructure()
+    count = min(FOLDS, structure.unit_count or FOLDS)
     splits = int(np.clip(ROWS_OVER_ALL_SPLITS // frame.rows, 1, MAX_SPLITS))
-    with Task("Cross-fitting", total=splits * FOLDS) as task:
+    with Task("Cross-fitting", total=splits * count) as task:
         for _ in range(splits):
-            folds = frame.structure.folds(FOLDS, frame.arm, rng)
-            parts = []
-            for fold in range(FOLDS):
-                parts.append(predict(folds != fold))
+            folds, values = structure.folds(count, classes, rng), None
+            for fold in range(count):
+                part = predict(folds != fold)
+                values = np.empty((frame.rows, *part.shape[1:])) if values is None else values
+                values[folds == fold] = part
                 task.advance()
-            yield np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]
+            assert values is not None
+            yield values

@@ -10,7 +10,6 @@ from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 from latentia.stats.influence import LinearEstimate
 from latentia.stats.linalg import centred
-from latentia.stats.ols import Projection
 from latentia.stats.splines import products
 
 
@@ -18,6 +17,7 @@ def front_door(frame: Frame, strategy: FrontDoor) -> Fit:
     """What the mediators do to the outcome, then what the treatment does to that part of it."""
     terms, covariates = _terms(frame, strategy.mediators), Covariates(frame, strategy.given)
     unit = frame.treatments / np.linalg.norm(frame.treatments, axis=0) * np.sqrt(frame.rows)
+    unit = unit if frame.structure.weights is None else frame.structure.centred(unit)
     behind = covariates.design.after(_terms(frame, (frame.treatment,)))
     first = frame.regress(frame.treatments, covariates.projection, terms)
     frame.require_variation(first.focus, strategy.given)
@@ -28,7 +28,7 @@ def front_door(frame: Frame, strategy: FrontDoor) -> Fit:
         offsets = unit - unit[frame.arm == arm + 1][0] if frame.options.estimand == "att" else unit
         varying = centred(products(terms, offsets))
         varying = varying[:, : None if varying.shape[1] <= frame.room(behind.dense_width) else 0]
-        second = frame.regress(terms, Projection(behind.after(varying)), frame.responses)
+        second = frame.regress(terms, frame.projection(behind.after(varying)), frame.responses)
         carried = terms @ second.coefficients
         total = frame.regress(frame.treatments, covariates.projection, carried)
         for response in range(frame.responses.shape[1]):
@@ -85,4 +85,6 @@ def _product(frame: Frame, early: LinearEstimate, late: LinearEstimate) -> Linea
         influence = early.influence + late.influence
     else:
         influence = np.concatenate([early.influence, late.influence])
-    return LinearEstimate(late.value, influence, late.freedom, early.sums + late.sums)
+    return LinearEstimate(
+        late.value, influence, min(early.freedom, late.freedom), early.sums + late.sums
+    )

@@ -28,8 +28,11 @@ IMPUTATIONS = 10
 BURN_IN_SWEEPS = 3
 
 
-def imputations(table: Table, seed: int) -> Iterator[Table]:
-    """Copies of a table in canonical order, each missing cell drawn given the rest of its row."""
+def imputations(table: Table, wanted: Sequence[str], seed: int) -> Iterator[Table]:
+    """Copies of a table in canonical order, each missing cell drawn given the rest of its row.
+
+    Gaps outside the `wanted` columns are filled only along the way.
+    """
     from scipy.sparse import hstack
 
     rng = np.random.default_rng([seed, 2])
@@ -42,6 +45,10 @@ def imputations(table: Table, seed: int) -> Iterator[Table]:
     blocks = {
         j: _block(values[:, j], table.levels[j]) for j in range(len(table.names)) if j not in many
     }
+    if (weights := table.structure.weights) is not None:
+        # Whatever decided the sampling may tell of the missing cell too.
+        blocks[-1] = standardised(np.log(weights)[:, None])
+    kept = [name in wanted for name in table.names]
     with Task("Filling in missing cells", total=IMPUTATIONS) as task:
         for number in range(IMPUTATIONS):
             for _ in range(1 if len(gaps) == 1 else 2 if number else BURN_IN_SWEEPS + 2):
@@ -54,7 +61,7 @@ def imputations(table: Table, seed: int) -> Iterator[Table]:
                     )
                     values[gap, j] = draw(design, values[~gap, j], gap, resampled, rng)
                     blocks[j] = _block(values[:, j], table.levels[j])
-            yield replace(table, values=values.copy())
+            yield replace(table, values=np.where(kept, values, table.values))
             task.advance()
 
 

@@ -1,6 +1,7 @@
 """The propensity score and the outcome regression, by our ridge fits or the user's models."""
 
 from functools import cached_property
+from inspect import signature
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from latentia.runtime.arrays import Flags, Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
 from latentia.runtime.memory import require_memory
-from latentia.stats.design_matrix import KEPT_CELLS
+from latentia.stats.design_matrix import KEPT_CELLS, DesignMatrix
 from latentia.stats.linalg import centred
 from latentia.stats.ridge import UNPENALISED, RidgeLogistic, choose_penalties, fit_ridge
 
@@ -39,7 +40,28 @@ class Nuisance:
         for arm, step in enumerate(steps):
             used[np.flatnonzero(self._arm == arm)[::step]] = True
         weights = steps[self._arm[used]].astype(np.float64)
-        return used, weights / weights.mean()
+        own = self.frame.learning_weights(self.frame.treatments)[used]
+        return used, own * weights / weights.mean()
+
+    def _sampling_weights(self, rows: Flags) -> Floats | None:
+        """Of these among the rows that are learned from."""
+        weights = self.frame.structure.weights
+        return None if weights is None else weights[self._used][rows]
+
+    def _ridge(
+        self, design: DesignMatrix, targets: Floats, rows: Flags, penalties: Floats
+    ) -> Floats:
+        return fit_ridge(design.take(rows), targets[rows], penalties, self._sampling_weights(rows))
+
+    def _penalties(
+        self, design: DesignMatrix, targets: Floats, rows: Flags, penalties: Floats
+    ) -> Floats:
+        design, weights = design if rows.all() else design.take(rows), self._sampling_weights(rows)
+        return choose_penalties(design, targets[rows], penalties, weights, self._redundancy)
+
+    @cached_property
+    def _redundancy(self) -> float:
+        return self.frame.redundancy(self.frame.responses[:, :1])
 
     @cached_property
     def _features(self) -> Floats:
@@ -61,7 +83,7 @@ class Nuisance:
                 f"{self.frame.treatment!r} has levels, so treatment_model must be a classifier "
                 f"with predict_proba, unlike {type(model).__name__}."
             )
-        fitted = _fresh(model).fit(self._features[train], self._arm[train])
+        fitted = self._fitted(model, self._arm[train], train)
         return np.asarray(fitted.predict_proba(self._features[~train]))
 
     @cached_property
@@ -77,14 +99,20 @@ class Nuisance:
         frame, design = self.frame, self._learning
         arms = [train & (self._arm == arm) for arm in range(len(frame.arms))]
         if (model := frame.options.outcome_model) is not None:
-            means = [self._by_model(model, frame.responses, rows, ~train) for rows in arms]
+            targets, stand_ins = frame.responses, frame.stand_ins
+            if stand_ins and not frame.options.follow_up:
+                # A classifier can learn only from outcomes that were seen.
+                seen = np.hstack([stand_ins.seen, stand_ins.values[:, stand_ins.asked :]])
+                targets = seen - frame.outcome_centres
+                arms = [rows & (stand_ins.inverse > 0) for rows in arms]
+            means = [self._by_model(model, targets, rows, ~train) for rows in arms]
             return np.stack(means, axis=1)
         pooled, penalties, arm_penalties = self._outcome_plan
         responses, learning = frame.responses[self._used], train[self._used]
-        shared = fit_ridge(pooled.take(learning), responses[learning], penalties)[-design.width :]
+        shared = self._ridge(pooled, responses, learning, penalties)[-design.width :]
         left = responses - design.times(shared)
         slopes = [
-            shared + fit_ridge(design.take(rows[self._used]), left[rows[self._used]], own)
+            shared + self._ridge(design, left, rows[self._used], own)
             for rows, own in zip(arms, arm_penalties, strict=True)
         ]
         return (
@@ -96,24 +124,37 @@ class Nuisance:
         design, responses = self._learning, self.frame.responses[self._used]
         pooled = design.after(self.frame.treatments[self._used])
         free = np.full(pooled.width - design.width, UNPENALISED)
-        penalties = choose_penalties(pooled, responses, np.append(free, self.covariates.penalties))
-        left = responses - pooled.times(fit_ridge(pooled, responses, penalties))
+        every, penalties = np.ones(design.rows, bool), np.append(free, self.covariates.penalties)
+        penalties = self._penalties(pooled, responses, every, penalties)
+        slopes = fit_ridge(pooled, responses, penalties, self._sampling_weights(every))
+        left = responses - pooled.times(slopes)
         own = np.append(UNPENALISED, np.full(design.width - 1, np.nan))
         groups = (self._arm[self._used] == arm for arm in range(len(self.frame.arms)))
-        return pooled, penalties, [choose_penalties(design.take(g), left[g], own) for g in groups]
+        return pooled, penalties, [self._penalties(design, left, g, own) for g in groups]
 
     def means(self, model: Any, targets: Floats, train: Flags) -> Floats:
         if model is not None:
             return self._by_model(model, targets, train, ~train)
-        design, targets = self._learning.take(train[self._used]), targets[train & self._used]
-        penalties = choose_penalties(design, targets, self.covariates.penalties)
-        return self.design.take(~train).times(fit_ridge(design, targets, penalties))
+        learning = self._learning, targets[self._used], train[self._used]
+        penalties = self._penalties(*learning, self.covariates.penalties)
+        return self.design.take(~train).times(self._ridge(*learning, penalties))
+
+    def _fitted(self, model: Any, target: Any, train: Flags) -> Any:
+        model, weights = _fresh(model), self.frame.structure.weights
+        if weights is None:
+            return model.fit(self._features[train], target)
+        if "sample_weight" not in signature(model.fit).parameters:
+            raise InputError(
+                f"With `weights`, a model must take sample_weight in its fit, unlike "
+                f"{type(model).__name__}. Choose one that does, or leave the model out."
+            )
+        return model.fit(self._features[train], target, sample_weight=weights[train])
 
     def _by_model(self, model: Any, targets: Floats, train: Flags, test: Flags) -> Floats:
         columns = []
         for target in targets[train].T:
             if not hasattr(model, "predict_proba"):
-                fitted = _fresh(model).fit(self._features[train], target)
+                fitted = self._fitted(model, target, train)
                 columns.append(fitted.predict(self._features[test]))
                 continue
             values, classes = np.unique(target, return_inverse=True)
@@ -125,7 +166,7 @@ class Nuisance:
             if len(values) == 1:
                 columns.append(np.full(test.sum(), values[0]))
                 continue
-            fitted = _fresh(model).fit(self._features[train], classes)
+            fitted = self._fitted(model, classes, train)
             columns.append(fitted.predict_proba(self._features[test]) @ values)
         return np.stack(columns, axis=1)
 
@@ -138,7 +179,7 @@ def partialled_out(frame: Frame, covariates: Covariates) -> tuple[Floats, Floats
         doses = nuisance.means(options.treatment_model, frame.treatments, train)
         return np.hstack([doses, nuisance.means(options.outcome_model, frame.responses, train)])
 
-    predicted = np.mean(list(cross_fitted(frame, predict)), axis=0)
+    predicted = np.mean(list(cross_fitted(frame, predict, frame.arm)), axis=0)
     return centred(frame.treatments - predicted[:, :1]), centred(frame.responses - predicted[:, 1:])
 
 

@@ -16,7 +16,6 @@ from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import figure
 from latentia.stats.influence import LinearEstimate
-from latentia.stats.ols import Projection
 from latentia.stats.ranks import scores_if_skewed
 from latentia.stats.splines import NaturalSpline, SmoothTerms, Whitened, line, products
 
@@ -30,11 +29,6 @@ _NUDGE = 1e-5
 def association(frame: Frame) -> dict[str, LinearEstimate]:
     """The contrasts with nothing adjusted for."""
     return frame.coefficients(frame.regress(frame.treatments, None, frame.responses))
-
-
-def difference_of_means(frame: Frame, strategy: Backdoor) -> Fit:
-    estimates = association(frame)
-    return Fit("the difference of means", estimates, (frame.exposure(estimates, ()),))
 
 
 def partialling_out(frame: Frame, strategy: Backdoor) -> Fit:
@@ -92,7 +86,7 @@ def related_by_a_curve(source: Table | Covariance, a: str, b: str, given: Sequen
         if not frame.levels(cause):
             curves = SmoothTerms(frame.block(cause)[:, 0]).of(slice(None))
             fit = frame.regress(
-                curves, Projection(held.after(frame.block(cause))), frame.block(effect)
+                curves, frame.projection(held.after(frame.block(cause))), frame.block(effect)
             )
             if fit.rejects_zero(slice(None), LINEARITY_LEVEL):
                 return True
@@ -138,8 +132,10 @@ class _ResponseSurface:
         assert isinstance(frame.source, Table)
         self.frame, self.doses = frame, frame.source.column(frame.treatment)
         self.terms, self.modifiers = _DoseTerms(self.doses), covariates.straight
+        self.modifiers = frame.structure.centred(self.modifiers)
         width = 1 + self.terms.width
         room = frame.room(covariates.design.dense_width // 2 + width)
+        room -= int((frame.redundancy(frame.treatments, frame.responses[:, :1]) - 1) * width)
         if self.modifiers.shape[1] > min(room, MAX_MODIFIERS):
             self.modifiers = frame.join([])
         self.bends = self.varies = False
@@ -147,22 +143,25 @@ class _ResponseSurface:
             along = self.terms.at(self.doses)
             focus = np.hstack([along, products(along[:, :1], self.modifiers)])
             self.fit = frame.regress(focus, covariates.projection, frame.responses)
-            self.bends = self.fit.rejects_zero(slice(1, width), LINEARITY_LEVEL)
-            self.varies = self.fit.rejects_zero(slice(width, None), LINEARITY_LEVEL)
+            self.bends = self.fit.rejects_zero(slice(1, width), LINEARITY_LEVEL, frame.asked)
+            self.varies = self.fit.rejects_zero(slice(width, None), LINEARITY_LEVEL, frame.asked)
 
     def mean_slopes(self) -> dict[str, LinearEstimate]:
         along = self.terms.slopes(self.doses)
         steps = np.hstack([along, products(along[:, :1], self.modifiers)])
-        found = {}
+        found, shares = {}, self.frame.shares
         for response, slopes in enumerate((steps @ self.fit.coefficients).T):
-            mean = self.fit.estimate(steps.mean(axis=0), response)
+            mean = self.fit.estimate(shares @ steps, response)
             # Other rows would have other slopes to average.
-            influence = mean.influence + (slopes - mean.value) / len(slopes)
+            influence = mean.influence + shares * (slopes - mean.value)
             found[self.frame.label(0, response)] = replace(mean, influence=influence)
         return found
 
     def curve(self) -> dict[str, LinearEstimate]:
-        frame, points = self.frame, np.quantile(self.doses, [0.5, *CURVE_QUANTILES])
+        frame, quantiles = self.frame, [0.5, *CURVE_QUANTILES]
+        points = np.quantile(self.doses, quantiles)
+        if (weights := frame.structure.weights) is not None:
+            points = np.quantile(self.doses, quantiles, weights=weights, method="inverted_cdf")
         along = self.terms.at(points)
         changes = np.hstack([along - along[0], np.zeros((len(points), self.modifiers.shape[1]))])
         return {

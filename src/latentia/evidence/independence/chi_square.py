@@ -29,9 +29,13 @@ class CountTest(IndependenceTest):
 
     The correction gives each stratum its exact null mean and, where counts are small, its exact
     variance (Haldane 1940; Dawson 1954). Continuous columns of `table` must not be asked about.
+    Dependent rows are worth `pair_rows`, and the statistic shrinks with that (Rao and Scott 1984).
     """
 
-    def __init__(self, table: Table, name: str) -> None:
+    def __init__(
+        self, table: Table, name: str, pair_rows: NDArray[np.float32] | None = None
+    ) -> None:
+        self._worth = None if pair_rows is None else np.minimum(pair_rows / table.rows, 1)
         self.name, self.names = name, table.names
         # Every member at least doubles the strata, and a test needs more rows than strata.
         self.max_order = int(math.log2(max(table.rows, 2)))
@@ -57,6 +61,8 @@ class CountTest(IndependenceTest):
         statistics, freedom = _statistics(
             batch.pairs, batch.starts, batch.sets, *arrays, self.name == "g2"
         )
+        if self._worth is not None:
+            statistics *= np.repeat(self._worth[tuple(batch.pairs.T)], np.diff(batch.starts))
         return upper_tail(statistics, freedom, floor)
 
 

@@ -16,7 +16,7 @@ from latentia.evidence.independence.fisher_z import TOLERANCE
 from latentia.evidence.independence.mixed import MixedTest
 from latentia.evidence.sample import Sample
 from latentia.evidence.skew import kurtoses
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Floats, Rows
 from latentia.stats.linalg import scaled_whitener, standardised
 from latentia.stats.ranks import CURVE_TERMS, rank_polynomials
 
@@ -42,6 +42,7 @@ class Rechecked(IndependenceTest):
         self._irregular, self._kurtoses = sample.irregular, kurtoses(sample.coded)
         self._widths = np.maximum(sample.level_counts - 1, 1)
         self._step = max(1, sample.rows // SCREENED_ROWS)
+        self._structured = sample.structure.bears_on_moments
         self._blocks: dict[tuple[int, int], Floats] = {}
 
     def cost(self, size: int) -> float:
@@ -73,20 +74,24 @@ class Rechecked(IndependenceTest):
         for x, y, own in asked.questions():
             if own and exact[at := own[exact[own.start : own.stop].argmax()]] >= 0:
                 robust = self._recheck(x, y, asked.given(at), floor)
-                p_values[rows[at]] = exact[at] if math.isnan(robust) else robust
+                # The second look takes rows to be independent, so it cannot overrule the first.
+                kept = math.isnan(robust) or (self._structured and robust < exact[at])
+                p_values[rows[at]] = exact[at] if kept else robust
         return p_values
 
     def overstatement(self, x: int, y: int, given: tuple[int, ...], p_value: float) -> float:
         if not self._irregular[[x, y]].all():
             return 0.0
         moments = self._sample.moments
+        worth = moments.rows if moments.pair_rows is None else float(moments.pair_rows[x, y])
 
         def volume(*nodes: int) -> float:
             block = moments.select([*nodes, *given]).correlation
             return float(np.linalg.slogdet(block + TOLERANCE * np.eye(len(block)))[1])
 
-        deviance = moments.rows * (volume(x) + volume(y) - volume() - volume(x, y))
-        return max(deviance - float(chdtri(self._widths[x] * self._widths[y], p_value)), 0.0)
+        deviance = worth * (volume(x) + volume(y) - volume() - volume(x, y))
+        excess = max(deviance - float(chdtri(self._widths[x] * self._widths[y], p_value)), 0.0)
+        return excess * moments.most_rows / worth
 
     def _recheck(self, x: int, y: int, given: tuple[int, ...], floor: float) -> float:
         if self._widths[x] * self._widths[y] + self._widths[list(given)].sum() > MAX_TERMS:
@@ -103,6 +108,8 @@ class Rechecked(IndependenceTest):
         if sum(map(len, held)) * ROWS_PER_TERM > a.shape[1]:
             held = [block[: self._terms(node)] for block, node in zip(held, given, strict=True)]
         stacked = np.concatenate([a, b, np.ones((1, a.shape[1])), *held])
+        if (weights := self._sample.structure.weights) is not None:
+            stacked = stacked * np.sqrt(weights[self._rows(step)])
         if self._sample.has_gaps:
             stacked = stacked[:, ~np.isnan(stacked.sum(axis=0))]
         ends, design = np.split(stacked, [len(a) + len(b)])
@@ -126,6 +133,11 @@ class Rechecked(IndependenceTest):
             else math.nan
         )
 
+    def _rows(self, step: int) -> Rows:
+        return (
+            slice(None, None, step) if step in (1, self._step) else self._sample.row_order[::step]
+        )
+
     def _terms(self, node: int) -> int:
         levels = len(self._table.levels[node])
         return levels if levels > 2 else 1
@@ -133,12 +145,10 @@ class Rechecked(IndependenceTest):
     def _block(self, node: int, step: int) -> Floats:
         """A node's rows of the design: its indicators, or its values and then curves in them."""
         if (block := self._blocks.get((node, step))) is None:
-            rows = (
-                slice(None, None, step)
-                if step in (1, self._step)
-                else self._sample.row_order[::step]
+            column, levels = (
+                self._table.values[self._rows(step), node],
+                len(self._table.levels[node]),
             )
-            column, levels = self._table.values[rows, node], len(self._table.levels[node])
             if levels:
                 block = np.where(
                     np.isnan(column), np.nan, column == np.arange(self._terms(node))[:, None]

@@ -7,6 +7,7 @@ from typing import Literal
 from latentia.data.table import Table
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.chi_square import CountTest
+from latentia.evidence.independence.design_based import DesignBasedTest
 from latentia.evidence.independence.fisher_z import FisherZ
 from latentia.evidence.independence.function import FunctionTest, TestFunction
 from latentia.evidence.independence.kernel.kci import KCI
@@ -38,6 +39,8 @@ class Specification:
 
 
 def _by_moments(sample: Sample, seed: int) -> IndependenceTest:
+    if sample.structure.bears_on_moments:
+        return DesignBasedTest(sample)
     if sample.level_counts.any() or sample.wide or sample.heavy_gaps:
         return MixedTest(sample)
     return FisherZ(sample.names, sample.moments)
@@ -49,7 +52,21 @@ def _by_counts(sample: Sample, name: str) -> IndependenceTest:
             f"The {name} test needs discrete columns, unlike {listed(continuous)}. "
             'Use test="auto", or declare them with `types`.'
         )
-    return CountTest(sample.rows_as_read, name)
+    structure = sample.structure
+    if structure.weights is not None or structure.times is not None:
+        _require_plain_rows(sample, name)
+    pair_rows = sample.moments.pair_rows if structure.dependent else None
+    return CountTest(sample.rows_as_read, name, pair_rows)
+
+
+def _require_plain_rows(sample: Sample, test: str) -> Table:
+    if (structure := sample.structure).bears_on_moments:
+        roles = [role for role in structure.columns if role != "strata"]
+        raise InputError(
+            f"The {test} test cannot allow for the rows' "
+            f'{listed(f"{role} ({structure.columns[role]})" for role in roles)}. Use test="auto".'
+        )
+    return sample.rows_as_read
 
 
 TESTS = {
@@ -70,8 +87,12 @@ TESTS = {
         "Causes act additively, and linearly where they are continuous.",
         ranks="if skewed",
     ),
-    "kci": Specification(lambda sample, seed: KCI(sample.rows_as_read, seed), scorable=False),
-    "rcot": Specification(lambda sample, seed: RCoT(sample.rows_as_read, seed), scorable=False),
+    "kci": Specification(
+        lambda sample, seed: KCI(_require_plain_rows(sample, "kci"), seed), scorable=False
+    ),
+    "rcot": Specification(
+        lambda sample, seed: RCoT(_require_plain_rows(sample, "rcot"), seed), scorable=False
+    ),
 }
 
 
@@ -89,14 +110,24 @@ def choose_test(
         return FunctionTest(sample.names, test)
     name = _suited_to(sample) if test == "auto" else test
     chosen = TESTS[name].build(sample, seed)
-    by_moments = isinstance(chosen, FisherZ | MixedTest)
-    if by_moments and TESTS[test].ranks == "if skewed" and sample.irregular.sum() > 1:
+    by_moments, structure = (
+        isinstance(chosen, FisherZ | MixedTest | DesignBasedTest),
+        sample.structure,
+    )
+    rechecked = by_moments and TESTS[test].ranks == "if skewed" and not structure.serial
+    if rechecked and sample.irregular.sum() > 1:
         chosen = Rechecked(chosen, sample)
     chosen.name = name
+    if structure.groups is not None:
+        chosen.notes += ("Links are those of all rows together, within and between groups alike.",)
+    if structure.serial:
+        chosen.notes += ("Links are those within one period. One that takes longer may not show.",)
     if sample.ranked:
         chosen.notes += ("Continuous columns were compared by their ranks.",)
     if isinstance(sample.source, Table) and sample.has_gaps:
-        by_em = by_moments and not (sample.wide or sample.heavy_gaps)
+        by_em = by_moments and (
+            structure.bears_on_moments or not (sample.wide or sample.heavy_gaps)
+        )
         chosen.notes += (_gap_rule(sample.source, by_em),)
     return chosen
 

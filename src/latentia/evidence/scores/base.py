@@ -49,6 +49,14 @@ def _appraise_by_kind(score: Any, child: Any, parents: Any, appeals: Any) -> Any
     return score.instance_class.appraise
 
 
+def pair_price(penalty: float, worth: Any, rows: float, columns: int) -> Any:
+    """What a parameter costs in a likelihood of `rows`, if they are `worth` fewer for its pair.
+
+    It is as hard to afford as it would be with so many independent rows.
+    """
+    return penalty * np.log(np.maximum(worth, columns)) * (rows - 2.5) / (worth - 2.5)
+
+
 def parameter_price(penalty: float, rows: float, columns: int) -> float:
     """What one parameter costs: `penalty` times log(rows), where 1 gives Schwarz's BIC.
 

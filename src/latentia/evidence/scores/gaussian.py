@@ -11,7 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.evidence.scores.base import Appeals, Flags, Integers, embedded, parameter_price, whole
+from latentia.evidence.scores.base import (
+    Appeals,
+    Flags,
+    Integers,
+    embedded,
+    pair_price,
+    parameter_price,
+    whole,
+)
 from latentia.runtime.arrays import Floats
 
 # Added to each variance, so that a column fixed by others has a finite score.
@@ -30,6 +38,8 @@ class GaussianScore(NamedTuple):
     prices: Floats
     # What is taken off that for an edge between blocks of these two widths.
     rebates: Floats
+    # What is added for an edge of which the rows tell less than of others; empty if there is none.
+    surcharges: NDArray[np.float32]
     # The columns in the factor; the last two entries are their number and whose parents they are.
     held: Integers
     # Row j belongs to the j-th orthonormal combination of the held columns. `factor` has its
@@ -63,18 +73,28 @@ class GaussianScore(NamedTuple):
             log_residual += math.log(variance) if at >= size else 0.0
         _price_additions(self, size, width, appeals)
         rebate = _price_removals(self, size, width, appeals)
+        for u in range(len(self.surcharges)):
+            surcharge = self.surcharges[child, u]
+            appeals[u] = 1 - (1 - appeals[u]) * math.exp(-surcharge if parents[u] else surcharge)
+            rebate -= surcharge * parents[u]
         return self.rows * (log_residual + _price(self, size, width) - rebate)
 
 
 def gaussian_score(
-    correlation: Floats, starts: NDArray[np.integer], rows: float, penalty: float
+    correlation: Floats,
+    starts: NDArray[np.integer],
+    rows: float,
+    penalty: float,
+    pair_rows: NDArray[np.float32] | None = None,
 ) -> GaussianScore:
     """The score rows × log det(residual covariance) + price × coefficients, with two changes.
 
     The price of a coefficient rises as a family uses up the rows, and an edge of several
     coefficients gets a rebate. Both keep the chance of a false parent about level, and under both
-    equivalent DAGs still score the same.
+    equivalent DAGs still score the same. So they do if `pair_rows` replace `rows`, with a price for
+    each pair.
     """
+    rows = rows if pair_rows is None else float(pair_rows.max())
     columns, widths = len(correlation), np.diff(starts)
     price = parameter_price(penalty, rows, len(widths))
     room = min(columns, MAX_FAMILY_COLUMNS, int(rows))
@@ -89,6 +109,7 @@ def gaussian_score(
         float(rows),
         prices,
         _rebates(np.unique(widths[widths <= widest]), widest, price) / rows,
+        _surcharges(pair_rows, widths, rows, penalty),
         np.zeros(columns + 2, np.int64),
         np.empty((room, columns)),
         np.empty((room, room)),
@@ -96,6 +117,19 @@ def gaussian_score(
         np.empty((2, columns)),
         np.empty((widest, widest)),
     )
+
+
+def _surcharges(
+    pair_rows: NDArray[np.float32] | None, widths: NDArray[np.integer], rows: float, penalty: float
+) -> NDArray[np.float32]:
+    if pair_rows is None:
+        return np.empty((0, 0), np.float32)
+    prices = pair_price(penalty, pair_rows, rows, len(widths))
+    usual = parameter_price(penalty, rows, len(widths))
+    if widths.max() > 1:
+        # Each further coefficient adds about 2 to the χ² that chance exceeds as rarely.
+        prices += 2 * (np.outer(widths, widths) - 1) * (rows / pair_rows - 1)
+    return np.ascontiguousarray(np.maximum(prices - usual, 0) / (rows - 2.5), np.float32)
 
 
 def _rebates(widths: NDArray[np.integer], widest: int, price: float) -> Floats:

@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 
 from latentia.data.moments.correlation import Moments
-from latentia.evidence.scores.base import PENALTY
+from latentia.evidence.scores.base import PENALTY, pair_price
 from latentia.graph.edges import ARROW, TAIL, Links
 from latentia.graph.paths.reachability import reach
 from latentia.runtime.arrays import Floats
@@ -25,6 +25,7 @@ class MagScore:
 
     def __init__(self, moments: Moments) -> None:
         self._moments, self._starts = moments, moments.starts.tolist()
+        self._rows = moments.most_rows
         self._of_district = cache(self._fit)
 
     def __call__(self, variables: Sequence[int], mag: Links) -> float:
@@ -46,7 +47,9 @@ class MagScore:
     def price(self, a: int, b: int) -> float:
         """The penalty for an edge between two variables."""
         parameters = len(self._columns([a])) * len(self._columns([b]))
-        return PENALTY * math.log(self._moments.rows) * parameters
+        if (pair_rows := self._moments.pair_rows) is not None:
+            return float(pair_price(PENALTY, float(pair_rows[a, b]), self._rows, 1)) * parameters
+        return PENALTY * math.log(self._rows) * parameters
 
     def _columns(self, variables: Sequence[int]) -> list[int]:
         return [c for v in variables for c in range(self._starts[v], self._starts[v + 1])]
@@ -66,11 +69,11 @@ class MagScore:
             + sum(self.price(node, s) for s in spouses) / 2
             for node, parents, spouses in district
         )
-        return _deviance(covariance, len(own), families, self._moments.rows) + penalty
+        return _deviance(covariance, len(own), families, self._rows) + penalty
 
 
 def _deviance(
-    covariance: Floats, size: int, families: list[tuple[list[int], ...]], rows: int
+    covariance: Floats, size: int, families: list[tuple[list[int], ...]], rows: float
 ) -> float:
     """Each node is regressed in turn on its parents and on its spouses' present residuals."""
     identity = np.eye(len(covariance))

@@ -1,0 +1,1 @@
+"""Outcomes that were not seen in every row, as stand-ins that any estimator can average."""
