@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from latentia.discovery.results.discovery import Discovery
     from latentia.discovery.results.provenance import Separator
     from latentia.discovery.results.record import Stability
-    from latentia.effects.record import Sensitivity
+    from latentia.effects.record import EffectRecord, Sensitivity
     from latentia.effects.result import EffectTable
     from latentia.latent.result import HiddenCauses
 
@@ -117,6 +117,18 @@ def robustness(sensitivity: "Sensitivity") -> list[str]:
     from latentia.effects import summary
 
     return list(summary.robustness(sensitivity))
+
+
+def beside_the_estimate(effect: "EffectRecord") -> list[tuple[str, list[str]]]:
+    from latentia.effects import summary
+
+    return [(title, lines) for title, lines in summary.beside_the_estimate(effect) if lines]
+
+
+def held_fixed(effect: "EffectRecord") -> list[str]:
+    from latentia.effects import summary
+
+    return summary.held_fixed(effect)
 
 
 def latent_headline(found: "HiddenCauses") -> tuple[str, str]:
