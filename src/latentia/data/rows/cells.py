@@ -92,7 +92,8 @@ class Cells:
         if self._numeric is not None:
             return self._numeric[rows][:, at]
         if len(at) <= _FEW_COLUMNS and all(isinstance(self.raw(n), np.ndarray) for n in names):
-            return np.array([self.raw(name)[rows] for name in names], np.float64, ndmin=2).T
+            columns = np.array([self.raw(name)[rows] for name in names], np.float64)
+            return columns.reshape(len(names), len(range(self.rows)[rows])).T
         return cells.iloc[rows].iloc[:, at].to_numpy(np.float64, na_value=np.nan)
 
     @cached_property

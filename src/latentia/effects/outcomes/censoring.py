@@ -56,7 +56,7 @@ class Timeline:
         return Spells(last, ended, strata, weights, len(self.grid))
 
 
-class Course:
+class ArmFollowUp:
     """Stand-ins for being free of any event and for having had the one asked about.
 
     `survivals` and `risks` hold them at the `points`, and `time` is that free of events.
@@ -94,7 +94,7 @@ def crude_risks(
     line = Timeline(times, status, horizon, np.empty(0))
     kinds = CENSORED, CAUSE, COMPETING
     hazards = [fit_hazard(line.spells(kind, arms, weights), None, None) for kind in kinds]
-    return Course(line, hazards, np.empty(0)).risk.round(9)
+    return ArmFollowUp(line, hazards, np.empty(0)).risk.round(9)
 
 
 def for_censored_times(
@@ -104,7 +104,7 @@ def for_censored_times(
     count = int(np.clip(MOST_CELLS // frame.rows, MIN_POINTS, MAX_POINTS)) if curves else 0
     points = horizon * (np.arange(1, count + 1) / max(count, 1))
     line = Timeline(frame.column(frame.outcome), frame.column(follow_up.event), horizon, points)
-    course = Course(line, _hazards(frame, names, line), points)
+    course = ArmFollowUp(line, _hazards(frame, names, line), points)
     columns = listed([frame.treatment, *names])
     if (poor := frame.shares @ (course.followed < RARE)) > MAX_POOR_SHARE and names:
         raise UnsupportedError(
