@@ -4,6 +4,7 @@ from itertools import combinations, count
 
 import networkx as nx
 import numpy as np
+import pandas as pd
 
 import latentia as lt
 
@@ -161,3 +162,88 @@ def questionnaire(rows, seed, factors=4, items=5, gaps=0.03):
     data = lt.simulate(dag(weights), rows, weights=weights, seed=seed).data
     answers = (data / data.std() * 1.2 + rng.uniform(2.5, 3.8, data.shape[1])).round().clip(1, 5)
     return answers.mask(rng.random(data.shape) < gaps)
+
+
+FIVE_POINTS = np.array([-0.7, -0.21, 0.21, 0.7])
+
+
+def skewed_items(seed, shift, cuts=FIVE_POINTS, rows=1000, loading=0.8):
+    """Ten items of one factor, five easy to agree with and five hard."""
+    rng = np.random.default_rng(seed)
+    factor, noise = rng.normal(size=(rows, 1)), rng.normal(size=(rows, 10))
+    responses = loading * factor + (1 - loading**2) ** 0.5 * noise
+    shifts = np.repeat([shift, -shift], 5)
+    return pd.DataFrame(np.digitize(responses - shifts, cuts)).add_prefix("q")
+
+
+def chain(seed, rows=1000, columns=6, noise="gaussian"):
+    edges = [(f"x{i}", f"x{i + 1}") for i in range(1, columns)]
+    return draw(dag(edges), rows, seed, noise, weights=[0.8, (0.5, 2.0), (0.4, 1.0)][seed % 3])
+
+
+def coarsened(data, seed, cuts=(-1.2, -0.4, 0.4, 1.2)):
+    """Each column cut into levels, at thresholds of its own."""
+    shifts = np.random.default_rng(seed).uniform(-0.5, 0.5, data.shape[1])
+    return ((data - data.mean()) / data.std() + shifts).apply(np.digitize, bins=cuts)
+
+
+def confounded_pair(seed, rows=2000):
+    """Two latents without an edge, one of which is close to the hidden cause of both."""
+    rng = np.random.default_rng(seed)
+    shared = rng.exponential(size=rows)
+    a = 0.9 * shared + 0.44 * rng.normal(size=rows)
+    b = 0.6 * shared + 0.8 * rng.exponential(size=rows)
+    items = 0.8 * np.column_stack([a, b]).repeat(3, axis=1) + 0.6 * rng.normal(size=(rows, 6))
+    return pd.DataFrame(items, columns=["a1", "a2", "a3", "b1", "b2", "b3"])
+
+
+def scales(seed, rows, factors=3, items=3, cross=(), doublets=(), correlation=0.3):
+    """Normal responses a1, a2... that load 0.6 to 0.8. `cross` holds (factor, item, loading),
+    and `doublets` the pairs of items whose noises are correlated 0.4."""
+    rng = np.random.default_rng(seed)
+    letters = [chr(97 + k % 26) * (1 + k // 26) for k in range(factors)]
+    names = [f"{letter}{i + 1}" for letter in letters for i in range(items)]
+    own = np.sqrt(1 - correlation) * rng.normal(size=(rows, factors))
+    latents = pd.DataFrame(own + np.sqrt(correlation) * rng.normal(size=(rows, 1)), columns=letters)
+    noise = pd.DataFrame(rng.normal(size=(rows, len(names))), columns=names)
+    for pair in map(list, doublets):
+        noise[pair] = 0.6**0.5 * noise[pair] + 0.4**0.5 * rng.normal(size=(rows, 1))
+    loadings = rng.uniform(0.6, 0.8, len(names))
+    data = noise * np.sqrt(1 - loadings**2) + latents.to_numpy().repeat(items, axis=1) * loadings
+    for factor, item, loading in cross:
+        data[item] += loading * latents[factor]
+    return data
+
+
+def has_scales(found, data):
+    """Whether the clusters are the columns with each letter."""
+    letters = sorted({name.rstrip("0123456789") for name in data})
+    expected = [{name for name in data if name.rstrip("0123456789") == h} for h in letters]
+    return sorted(map(set, found.latents.values()), key=min) == sorted(expected, key=min)
+
+
+CROSS_LOADINGS = (("b", "a3", 0.4), ("c", "b3", 0.4))
+
+
+def positive_dag(seed, rows=1000, columns=10):
+    """Measured columns whose effects are all positive, which makes them look most like scales."""
+    rng = np.random.default_rng(seed)
+    values = rng.normal(size=(rows, columns))
+    for node, column in enumerate(values.T):
+        parents = np.flatnonzero(rng.random(node) < 3 / (columns - 1))
+        column += values[:, parents] @ rng.uniform(0.4, 0.9, len(parents))
+        column /= column.std()
+    return pd.DataFrame(values).add_prefix("x")
+
+
+NOTHING_HIDDEN = {
+    "chains": chain,
+    "random DAGs": lambda seed: lt.simulate(10, 1000, degree=2, seed=seed).data,
+    "the same, skewed noise": lambda seed: (
+        lt.simulate(10, 2000, noise="exponential", seed=seed).data
+    ),
+    "dense DAGs": lambda seed: lt.simulate(12, 1000, degree=4, seed=seed).data,
+    "DAGs of positive effects, 300 rows": lambda seed: positive_dag(seed, 300),
+    "chains of five-point answers": lambda seed: coarsened(chain(seed), seed),
+    "positive DAGs of five-point answers": lambda seed: coarsened(positive_dag(seed), seed),
+}

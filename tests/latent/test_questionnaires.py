@@ -22,9 +22,18 @@ def test_holzinger_swineford_gives_its_three_factors_with_the_published_fit(abil
     found = lt.find_latents(abilities)
     assert groups(found) == [["x1", "x2", "x3"], ["x4", "x5", "x6"], ["x7", "x8", "x9"]]
     assert (found.clustering, found.order, found.effects) == ("factors", (), ())
-    assert (round(found.fit.chi_square, 2), found.fit.df) == (85.31, 24)
-    assert round(found.fit.cfi, 3) == 0.931
-    assert list(found.impure) == ["x9"]
+    assert [list(columns) for columns in found.cross_loadings.values()] == [["x9"]]
+    textbook = lt.find_latents(abilities, clusters=groups(found))
+    assert (round(textbook.fit.chi_square, 2), textbook.fit.df) == (85.31, 24)
+    assert round(textbook.fit.cfi, 3) == 0.931
+    assert "x9" in textbook.impure
+
+
+def test_holzinger_swineford_gives_a_general_factor_that_fits_as_well_as_the_textbooks(abilities):
+    found = lt.find_latents(abilities, "hierarchy")
+    assert sorted(map(len, found.latents.values())) == [0, 3, 3, 3]
+    assert len(found.general) == 3
+    assert found.fit.chi_square < 85.31
 
 
 @pytest.mark.parametrize("extras", [[], ["gender", "education", "age"]])
@@ -33,7 +42,7 @@ def test_the_big_five_are_found_with_no_order(reference, extras):
     found = lt.find_latents(data, columns=[*data.filter(regex=r"^[ACENO]\d$"), *extras])
     letters = [[item[0] for item in members] for members in found.latents.values()]
     assert sorted(max(row, key=row.count) for row in letters) == list("ACENO")
-    assert sum(max(map(row.count, row)) for row in letters) >= 23
+    assert sum(max(map(row.count, row)) for row in letters) == 25
     assert not found.order
 
 

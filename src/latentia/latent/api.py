@@ -10,7 +10,7 @@ from latentia.evidence.independence.oracle import Oracle
 from latentia.evidence.independence.registry import check_test
 from latentia.latent.constraints import sample
 from latentia.latent.gin import search
-from latentia.latent.measurement.select import GivenClusters
+from latentia.latent.measurement.given import GivenClusters
 from latentia.latent.result import HiddenCauses
 from latentia.latent.runs import Source, run_gin, run_polytree
 from latentia.runtime.calls import describe_call
@@ -54,6 +54,9 @@ def find_latents(
     encoding: str | None = None,
 ) -> HiddenCauses:
     """Find the hidden variables behind the columns, and how they cause each other.
+
+    Ordered and yes-or-no answers are read as coarse views of normal responses. A latent is reported
+    only where it explains the data better than direct links among the columns do.
 
     Args:
         data: A frame, an Arrow table, a dict of columns, a 2-D array, a path, a `Covariance` or an
@@ -108,9 +111,10 @@ def find_latents(
         plan = _plan(method, alpha, test, clusters, factors, max_latents, procedure, combine, seed)
     source = _read(data, columns, exclude, types)
     labels = _row_labels(data, source)
-    found = (
-        run_gin(source, plan, labels) if plan else run_polytree(source, alpha, test, seed, labels)
-    )
+    if plan is None:
+        found = run_polytree(source, alpha, test, seed, labels)
+    else:
+        found = run_gin(source, plan, _declared(types, source), labels)
     if not isinstance(source, Oracle):
         found = replace(found, rows=source.rows, notes=(*found.notes, *source.notes))
     trace = found.trace if verbose else ()
@@ -164,6 +168,10 @@ def _read(data: Any, columns: Names | None, exclude: Names | None, types: Types)
         return as_data(data, columns=columns, exclude=exclude, types=types)
     kept, _ = choose_columns(data.names, columns, exclude, {})
     return Oracle(data.graph, hidden=set(data.names) - {data.names[i] for i in kept})
+
+
+def _declared(types: Types, source: Source) -> tuple[str, ...]:
+    return source.names if isinstance(types, str) else tuple(map(str, types or ()))
 
 
 def _row_labels(data: Any, source: Source) -> Any:

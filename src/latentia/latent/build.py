@@ -1,6 +1,6 @@
 """From a draft in integers to a result in names."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import count
@@ -14,20 +14,29 @@ from latentia.graph.orientation import meek
 from latentia.graph.orientation.equivalence import class_marks
 from latentia.graph.orientation.marks import Marks, Reason
 from latentia.latent.draft import Draft
+from latentia.latent.indicators import Indicators
 from latentia.latent.record import LatentEffect
+from latentia.latent.reliability import reliabilities
 from latentia.latent.result import HiddenCauses
-from latentia.latent.sem.fit import LinearModel
+from latentia.latent.sem.model import LinearModel, Pair
+from latentia.latent.sem.scores import factor_scores
 from latentia.latent.sem.standard_errors import Estimates
-from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 
 
 def _scores(
-    estimates: Estimates, values: Any, nodes: list[int], index: Any, names: list[str]
+    estimates: Estimates, values: Any, names: Mapping[int, str], index: Any, with_errors: bool
 ) -> Any:
     import pandas as pd
 
-    return pd.DataFrame(estimates.scores(values, nodes), index, names)
+    scores, errors = factor_scores(estimates, values, list(names))
+    columns: dict[str, Any] = {}
+    for at, name in enumerate(names.values()):
+        columns |= {
+            name: scores[:, at],
+            **({f"{name} error": errors[:, at]} if with_errors else {}),
+        }
+    return pd.DataFrame(columns, index)
 
 
 class Assembly:
@@ -47,15 +56,16 @@ class Assembly:
         fresh = (name for name in (f"L{i}" for i in count(1)) if name not in used)
         self._name = dict(enumerate(names))
         self._name |= {node: draft.given_names.get(node) or next(fresh) for node in self._hidden}
+        order = [*shown, *map(self._name.__getitem__, self._hidden)]
+        self._place = {name: at for at, name in enumerate(order)}
 
     def _first(self, node: int) -> int:
-        return min(self._marks.adjacent[node])
+        return min(self._columns(node) or self._marks.adjacent[node])
 
     def _by_name(self, values: Mapping[int, Any]) -> dict[str, Any]:
         """In the order of the user's columns, and then of the hidden nodes."""
         named = {self._name[node]: value for node, value in values.items()}
-        order = [*self._shown, *map(self._name.__getitem__, self._hidden)]
-        return {name: named[name] for name in order if name in named}
+        return {name: named[name] for name in sorted(named, key=self._place.__getitem__)}
 
     def structure(self, method: str) -> HiddenCauses:
         draft, name = self._draft, self._name
@@ -70,14 +80,19 @@ class Assembly:
             tuple(name[node] for node in self._hidden if self._depth[node] == depth)
             for depth in sorted(set(self._depth.values()))
         ]
-        alone = {c: why for c, why in draft.unplaced.items() if not self._marks.adjacent[c]}
+        reasons = draft.unplaced | draft.refused
+        alone = {c: why for c, why in reasons.items() if not self._marks.adjacent[c]}
+        possible = (tuple(self._by_name(dict.fromkeys(group))) for group in draft.possible)
         return HiddenCauses(
             graph,
             method,
-            latents={h: tuple(n for n in graph.neighbours(h) if n not in hidden) for h in hidden},
+            latents={
+                name[h]: tuple(self._by_name(dict.fromkeys(self._columns(h)))) for h in self._hidden
+            },
             clustering=draft.clustering,
             order=tuple(tiers) if len(tiers) > 1 else (),
             blocks=tuple(tuple(sorted(name[node] for node in block)) for block in draft.blocks),
+            possible=tuple(sorted(possible)),
             unclustered=self._by_name(alone),
             impure=self._by_name({c: self._impurity(c) for c in draft.impure}),
             weak=self._by_name(draft.weak),
@@ -93,46 +108,93 @@ class Assembly:
         return "; ".join(f"{fault} {listed(names)}" for fault, names in faults.items() if names)
 
     def with_numbers(
-        self, found: HiddenCauses, model: LinearModel, values: Floats | None, index: Any
+        self, found: HiddenCauses, model: LinearModel, indicators: Indicators, index: Any
     ) -> HiddenCauses:
         """Add what the model estimates. `index` labels the rows of the scores."""
-        estimates = Estimates(model)
-        weights, gradients = estimates.weights()
-        loadings: dict[int, dict[int, float]] = {node: {} for node in self._hidden}
-        between, correlations = [], []
-        for k, (a, b) in enumerate(model.edges):
-            if min(a, b) < self._draft.measured:
-                if max(a, b) in loadings and not np.isnan(weights[k]):
-                    loadings[max(a, b)][min(a, b)] = float(weights[k])
-            elif a in self._marks.circles[b]:
-                ends = sorted((self._name[a], self._name[b]))
-                correlations.append((ends[0], ends[1], estimates.correlation(a, b)))
-            elif not np.isnan(weights[k]) and not self._has_open_edge(b):
-                between.append(k)
-        errors = estimates.standard_errors(gradients[between], values) if between else np.empty(0)
-        effects = self._effects([model.edges[k] for k in between], weights[between], errors)
-        scores = partial(_scores, estimates, values, self._hidden, index, list(found.latents))
+        draft, name, estimates = self._draft, self._name, Estimates(model)
+        weights, gradients = estimates.weights
+        edges = {
+            edge: k
+            for k, edge in enumerate(model.layout.edges)
+            if not np.isnan(weights[k]) and self._has_weight(*edge)
+        }
+        at = list(edges.values())
+        errors = estimates.standard_errors(gradients[at], indicators.values) if at else np.empty(0)
+        weight = dict(zip(edges, weights[at].tolist(), strict=True))
+        error = dict(zip(edges, errors.tolist(), strict=True))
+        own = {edge: w for edge, w in weight.items() if edge not in draft.cross_loadings}
+        cross = self._by_latent({edge: w for edge, w in weight.items() if edge not in own})
+        effects = (
+            _effect(name[a], name[b], weight[a, b], error[a, b])
+            for a, b in edges
+            if min(a, b) >= draft.measured
+        )
+        open_edges = (
+            (a, b) for a, b in draft.edges if min(a, b) >= draft.measured and self._is_open(a, b)
+        )
+        names = {node: name[node] for node in self._hidden}
+        scores = partial(_scores, estimates, indicators.values, names, index)
         return replace(
             found,
-            loadings=self._by_name({h: self._by_name(row) for h, row in loadings.items()}),
+            loadings=self._by_latent(own),
+            cross_loadings={latent: loadings for latent, loadings in cross.items() if loadings},
+            loading_errors=self._by_latent(error),
+            residual_correlations=self._pairs(draft.shared_noise, estimates.noise_correlation),
+            general=self._by_name(draft.general or self._drawn_general(estimates)),
+            reliability=self._by_name(dict(reliabilities(indicators, estimates, self._items()))),
             effects=tuple(sorted(effects, key=lambda effect: (effect.cause, effect.effect))),
-            correlations=tuple(sorted(correlations)),
+            correlations=self._pairs(open_edges, estimates.correlation),
             fit=model.fit,
-            _scores=scores if values is not None and self._hidden else None,
+            _scores=scores if indicators.values is not None and self._hidden else None,
         )
 
-    def _has_open_edge(self, node: int) -> bool:
-        """If so the node's parents are not known, and so neither are direct effects on it."""
-        return bool(self._marks.circles[node])
+    def _is_open(self, a: int, b: int) -> bool:
+        return a in self._marks.circles[b]
 
-    def _effects(
-        self, edges: Sequence[tuple[int, int]], weights: Floats, errors: Any
-    ) -> Iterator[LatentEffect]:
-        for (a, b), weight, error in zip(edges, weights.tolist(), errors, strict=True):
-            margin = float(ndtri(0.975) * error)
-            p_value = float(2 * ndtr(-abs(weight) / error))
-            interval = weight - margin, weight + margin
-            yield LatentEffect(self._name[a], self._name[b], weight, interval, p_value)
+    def _has_weight(self, a: int, b: int) -> bool:
+        """At an open edge a node's parents are not known, and so neither are effects on it."""
+        measured = self._draft.measured
+        return max(a, b) >= measured and (min(a, b) < measured or not self._marks.circles[b])
+
+    def _by_latent(self, values: Mapping[Pair, float]) -> dict[str, dict[str, float]]:
+        """Those of the edges between a hidden node and a column."""
+        rows: dict[int, dict[int, float]] = {node: {} for node in self._hidden}
+        for edge, value in values.items():
+            if min(edge) < self._draft.measured:
+                rows[max(edge)][min(edge)] = value
+        return self._by_name({node: self._by_name(row) for node, row in rows.items()})
+
+    def _pairs(
+        self, pairs: Iterable[Pair], value: Callable[[int, int], float]
+    ) -> tuple[tuple[str, str, float], ...]:
+        named = ((self._name[a], self._name[b], value(a, b)) for a, b in pairs)
+        return tuple(sorted((min(a, b), max(a, b), number) for a, b, number in named))
+
+    def _columns(self, node: int) -> list[int]:
+        near = (n for n in self._marks.adjacent[node] if n < self._draft.measured)
+        return sorted(n for n in near if (node, n) not in self._draft.cross_loadings)
+
+    def _items(self) -> dict[int, list[int]]:
+        """The items of each latent that has some: for a higher one, all those beneath it."""
+        items: dict[int, list[int]] = {}
+        for node in self._draft.hidden if self._draft.clustering else ():
+            own = self._columns(node)
+            below = [item for n in self._marks.adjacent[node] for item in items.get(n, ())]
+            items[node] = own if len(own) > 1 else sorted({*own, *below})
+        mixed = {node for block in self._draft.blocks for node in block}
+        return {node: own for node, own in items.items() if len(own) > 1 and node not in mixed}
+
+    def _drawn_general(self, estimates: Estimates) -> dict[int, float]:
+        for node in self._hidden if self._draft.clustering else ():
+            others = set(self._hidden) - {node}
+            if len(others) > 2 and set(self._marks.adjacent[node]) == others:
+                return {other: estimates.correlation(node, other) for other in others}
+        return {}
+
+
+def _effect(cause: str, effect: str, weight: float, error: float) -> LatentEffect:
+    margin, p_value = float(ndtri(0.975) * error), float(2 * ndtr(-abs(weight) / error))
+    return LatentEffect(cause, effect, weight, (weight - margin, weight + margin), p_value)
 
 
 def _pattern(draft: Draft) -> Marks:

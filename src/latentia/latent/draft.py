@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from itertools import combinations, product
 
 from latentia.graph.graph import Graph
-from latentia.latent.sem.fit import Pair
+from latentia.latent.sem.fit import lay_out
+from latentia.latent.sem.model import Layout, Pair
 
 
 @dataclass
@@ -16,6 +17,11 @@ class Draft:
     hidden: list[int] = field(default_factory=list)
     edges: list[Pair] = field(default_factory=list)
     undecided: set[Pair] = field(default_factory=set)
+    # Undecided edges within a fully joined group, which a covariance of the noises fits as well.
+    covaried: set[Pair] = field(default_factory=set)
+    # The edges from a latent to an indicator of another, and the columns with correlated noises.
+    cross_loadings: set[Pair] = field(default_factory=set)
+    shared_noise: list[Pair] = field(default_factory=list)
     blocks: list[tuple[int, ...]] = field(default_factory=list)
     # For each latent of a block, the column that fixes it among the block's possible mixings.
     markers: dict[int, int] = field(default_factory=dict)
@@ -24,6 +30,12 @@ class Draft:
     # Reasons, by node. That of an `unplaced` column is given only if it ends up without an edge.
     weak: dict[int, str] = field(default_factory=dict)
     unplaced: dict[int, str] = field(default_factory=dict)
+    # The same for the members of clusters whose latent the data do not call for.
+    refused: dict[int, str] = field(default_factory=dict)
+    # Those of these clusters that a latent fits as well as direct links do.
+    possible: list[tuple[int, ...]] = field(default_factory=list)
+    # Each latent's correlation with a general factor that is not drawn.
+    general: dict[int, float] = field(default_factory=dict)
     # The latents and columns that an indicator has to do with, besides its own latent.
     impure: dict[int, list[int]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -32,6 +44,10 @@ class Draft:
         """Each node is named by its number, which is also its position."""
         nodes = range(self.measured + len(self.hidden))
         return Graph(((a, "-->", b) for a, b in self.edges), nodes=nodes, kind="dag")
+
+    def layout(self, also: Iterable[int] = ()) -> Layout:
+        directed = (edge for edge in self.edges if edge not in self.covaried)
+        return lay_out(directed, [*sorted(self.covaried), *self.shared_noise], self.markers, also)
 
     def add_hidden(self) -> int:
         self.hidden.append(self.measured + len(self.hidden))
@@ -42,9 +58,10 @@ class Draft:
 
     def join_all(self, nodes: Sequence[int]) -> None:
         """Join every two of these nodes that are not yet joined, without a direction."""
-        self._add(
-            [pair for pair in combinations(sorted(nodes), 2) if pair not in self.edges], False
-        )
+        present = set(self.edges)
+        pairs = [pair for pair in combinations(sorted(nodes), 2) if pair not in present]
+        self._add(pairs, False)
+        self.covaried.update(pairs)
 
     def _add(self, edges: list[Pair], decided: bool) -> None:
         self.edges += edges

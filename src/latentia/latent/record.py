@@ -23,6 +23,23 @@ class LatentEffect:
     p_value: float
 
 
+@dataclass(frozen=True)
+class Reliability:
+    """How well a latent is measured.
+
+    `omega` is the share of the variance of its items' sum that it explains (McDonald's, and for
+    ordinal items Green and Yang's), and `alpha` is Cronbach's lower bound on that. Both take the
+    items standardised, and reversed ones turned. `variance_extracted` is the mean squared loading,
+    and `scores` the squared correlation of the latent with its scores.
+    """
+
+    items: int
+    omega: float
+    alpha: float
+    variance_extracted: float
+    scores: float
+
+
 @dataclass(frozen=True, repr=False)
 class HiddenCausesRecord(Result):
     """The fields of a `HiddenCauses`."""
@@ -35,8 +52,14 @@ class HiddenCausesRecord(Result):
     order: tuple[tuple[str, ...], ...] = ()
     blocks: tuple[tuple[str, ...], ...] = ()
     loadings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    cross_loadings: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    loading_errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    residual_correlations: tuple[tuple[str, str, float], ...] = ()
+    general: Mapping[str, float] = field(default_factory=dict)
+    reliability: Mapping[str, Reliability] = field(default_factory=dict)
     effects: tuple[LatentEffect, ...] = ()
     correlations: tuple[tuple[str, str, float], ...] = ()
+    possible: tuple[tuple[str, ...], ...] = ()
     unclustered: Mapping[str, str] = field(default_factory=dict)
     impure: Mapping[str, str] = field(default_factory=dict)
     weak: Mapping[str, str] = field(default_factory=dict)
@@ -48,4 +71,5 @@ class HiddenCausesRecord(Result):
     notes: tuple[str, ...] = ()
     trace: tuple[str, ...] = ()
     call: str = ""
-    _scores: "Callable[[], pd.DataFrame] | None" = field(default=None, compare=False)
+    _scores: "Callable[[bool], pd.DataFrame] | None" = field(default=None, compare=False)
+    _correlations: "Callable[[], pd.DataFrame] | None" = field(default=None, compare=False)

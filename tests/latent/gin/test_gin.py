@@ -125,17 +125,18 @@ def test_a_covariance_matrix_gives_clusters_but_no_order():
         found.scores()
 
 
-def test_stray_and_cross_loading_columns_stay_isolated_with_their_reasons():
+def test_a_stray_column_stays_isolated_and_a_cross_loading_one_leaves_the_order():
     edges = [(a, b) for a, _, b in C.edges]
     truth = cases.dag([*edges, ("A", "both"), ("C", "both")], nodes=["stray"])
-    results = [lt.find_latents(cases.draw(truth, 2000, s, weights=(0.7, 1.2))) for s in range(20)]
-    right = [
-        f for f in results if set(f.unclustered) == {"both", "stray"} and cases.has_order(f, C)
-    ]
-    assert len(right) >= 17
-    assert not right[0].graph.neighbours("both")
-    assert "may have several" in right[0].unclustered["both"]
-    assert "not significantly correlated" in right[0].unclustered["stray"]
+
+    def is_right(found):
+        tiers = [sorted({*found.latents[h]} - {"both"}) for tier in found.order for h in tier]
+        parents = found.graph.parents("both")
+        return (tiers, parents) == (cases.clusters_of(C), ("L1", "L3")) and found.order[2:]
+
+    results = [lt.find_latents(cases.draw(truth, 2000, s, weights=(0.7, 1.2))) for s in range(12)]
+    assert at_least(0.9, map(is_right, results))
+    assert at_least(0.95, ("not significantly" in f.unclustered.get("stray", "") for f in results))
 
 
 def test_a_latent_that_an_edge_between_indicators_mimics_is_marked_weak():
@@ -143,13 +144,6 @@ def test_a_latent_that_an_edge_between_indicators_mimics_is_marked_weak():
     for seed in range(10):
         found = lt.find_latents(cases.draw(cases.dag([*edges, ("b1", "b2")]), 2000, seed))
         assert len(set(found.latents) - set(found.weak)) <= 2
-
-
-def test_columns_that_cause_each_other_give_no_firm_latent():
-    truth = cases.drawn("a>c b>c c>d d>e")
-    for seed in range(10):
-        found = lt.find_latents(cases.draw(truth, 2000, seed, "gaussian", weights=0.8))
-        assert set(found.latents) == set(found.weak)
 
 
 @pytest.mark.parametrize(
@@ -183,8 +177,7 @@ def test_hidden_names_pass_over_those_of_columns():
     assert list(lt.find_latents(data, exclude="L2").latents) == ["L4", "L5"]
 
 
-def test_three_columns_give_at_most_a_weak_latent_and_two_give_none():
+def test_one_or_two_columns_give_no_latent():
     data = cases.draw(cases.measured("", A=3), 1000, 0, "gaussian", weights=1.0)
-    assert "too few" in lt.find_latents(data).weak["L1"]
     assert not lt.find_latents(data.iloc[:, :2]).latents
     assert not lt.find_latents(pd.DataFrame(data.iloc[:, 0])).latents

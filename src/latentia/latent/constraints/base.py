@@ -13,6 +13,7 @@ from scipy.special import chdtrc
 
 from latentia.evidence.independence.oracle import Oracle
 from latentia.graph.graph import Graph
+from latentia.latent.constraints.shared_cause import SlopeGap
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.runtime.wording import listed
@@ -51,7 +52,12 @@ class Conditions(ABC):
                 break
         return least * count
 
+    def slope_gap(self, views: Sequence[Floats]) -> SlopeGap | None:
+        """See `shared_cause`. None where `gin_p` is exact, and leaves nothing to add."""
+        return None
+
     def is_discrete(self, column: int) -> bool:
+        """Whether the column is read only by the order of its values."""
         return False
 
     def columns(self, at: Iterable[int]) -> Floats:
@@ -82,12 +88,14 @@ class Conditions(ABC):
         size = subsets.shape[1]
         return self._rank_p(1 - 1 / inflation[:, : size - rank], size, len(among) - size, rank)
 
+    def _pair_p(self) -> Floats:
+        return self._rank_p(np.square(self.correlation)[..., None], 1, 1, 0)
+
     @cached_property
     def correlated(self) -> NDArray[np.bool_]:
         """The pairs whose correlation is significant, by Bonferroni over all pairs."""
         size = len(self.names)
-        p = self._rank_p(np.square(self.correlation)[..., None], 1, 1, 0)
-        return (p * size * (size - 1) / 2 < self.alpha) & ~np.eye(size, dtype=bool)
+        return (self._pair_p() * size * (size - 1) / 2 < self.alpha) & ~np.eye(size, dtype=bool)
 
 
 def whitened(blends: Floats, correlation: Floats) -> Floats:

@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 from latentia.evidence.independence.kernel import hsic
 from latentia.latent.constraints.base import Conditions, bartlett_p, whitened
 from latentia.latent.constraints.residual_hsic import ResidualTest, Target
+from latentia.latent.constraints.shared_cause import SlopeGap, slope_gap
 from latentia.latent.indicators import Indicators
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
@@ -54,7 +55,7 @@ class SampledConditions(Conditions):
         return narrowed
 
     def is_discrete(self, column: int) -> bool:
-        return self.indicators.types[self.names[column]] != "continuous"
+        return column in self.indicators.ordinal or column in self.indicators.ranked
 
     @cached_property
     def _values(self) -> Floats:
@@ -77,6 +78,8 @@ class SampledConditions(Conditions):
     def obstacle(self) -> str | None:  # type: ignore[override]
         if self.indicators.values is None:
             return "a covariance matrix holds nothing that tells a cause from its effect"
+        if bent := sorted(self.names[c] for c in self.used if c in self.indicators.ranked):
+            return f"the scales of {listed(bent, most=3)} bend, and that would pass for a direction"
         if discrete := sorted(self.names[c] for c in self.used if self.is_discrete(c)):
             return (
                 f"the values of {listed(discrete, most=3)} are a few levels, whose coarseness "
@@ -89,12 +92,19 @@ class SampledConditions(Conditions):
                 f"telling directions needs {MIN_ROWS_FOR_DIRECTIONS} complete rows, and there "
                 f"are {self.complete_rows}"
             )
-        if min(_normality_p(self._values[:, c]) for c in self.used) * len(self.used) >= self.alpha:
+        # A latent that is not Gaussian shows in two columns at least.
+        first, second = np.sort([_normality_p(self._values[:, c]) for c in self.used] + [1.0])[:2]
+        if max(first, second / 10) * len(self.used) >= self.alpha:
             return "the columns look Gaussian, and Gaussian data fit every order equally well"
         return None
 
     def _rank_p(self, squares: Floats, a: int, b: int, rank: int) -> Floats:
         return bartlett_p(squares, a, b, rank, self.indicators.rows)
+
+    def _pair_p(self) -> Floats:
+        """Whether two columns are related at all needs no model of their responses."""
+        squares = np.square(self.indicators.pearson)[..., None]
+        return bartlett_p(squares, 1, 1, 0, self.indicators.sample.moments.rows)
 
     def combined(self, p_values: Iterable[float], count: int) -> float:
         if self._combine == "bonferroni":
@@ -124,6 +134,9 @@ class SampledConditions(Conditions):
         else:
             p_values = (_GRAM_TESTS[self._test](noise, values @ blend) for blend in against.T)
         return self.combined(p_values, against.shape[1])
+
+    def slope_gap(self, views: Sequence[Floats]) -> SlopeGap:
+        return slope_gap([self._values @ blends for blends in views])
 
     def _target(self, blend: Floats) -> Target:
         """A root is tested against one rival after another, so the last few are kept."""

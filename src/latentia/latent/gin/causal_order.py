@@ -7,7 +7,9 @@ from itertools import chain
 import numpy as np
 
 from latentia.latent.constraints.base import NEGLIGIBLE, Conditions
+from latentia.latent.constraints.sample import fisher_p
 from latentia.latent.draft import Draft
+from latentia.latent.gin.arrows import Group, gap_of, without_unproven_arrows
 from latentia.latent.measurement.surrogates import Surrogate, own_part, ys, zs
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
@@ -21,18 +23,21 @@ def order_latents(
 ) -> None:
     """Draw the edges among `latents`, and those into them from the `earlier` ones."""
     done, remaining = list(earlier), list(latents)
+    parents: dict[Group, list[Surrogate]] = {}
     with Task("Ordering the latents", len(latents)) as task:
         while remaining:
             groups = _next_groups(conditions, draft, done, remaining)
             for group in groups:
-                nodes = [node for proxy in group for node in proxy.nodes]
                 # Members share their parents, as which of them a parent acts on is not known.
-                parents = {p for member in group for p in _parents(conditions, member, done)}
-                draft.join(sorted(node for parent in parents for node in parent.nodes), nodes)
-                draft.join_all(nodes)
+                found = {p for member in group for p in _parents(conditions, member, done)}
+                parents[tuple(group)] = [proxy for proxy in done if proxy in found]
                 task.advance(len(group))
             done += chain(*groups)
             remaining = [proxy for proxy in remaining if proxy not in done]
+    for tier, above in without_unproven_arrows(conditions, draft, parents).items():
+        nodes = [node for proxy in tier for node in proxy.nodes]
+        draft.join(sorted(node for parent in above for node in parent.nodes), nodes)
+        draft.join_all(nodes)
 
 
 def _next_groups(
@@ -74,13 +79,15 @@ def _could_precede(
     conditions: Conditions, a: Surrogate, b: Surrogate, held: list[Surrogate]
 ) -> bool:
     """Whether the two have an edge that the data allow to point from `a` to `b`."""
+    if _edge_p(conditions, b, a, held) >= conditions.alpha:
+        return False
+    # The same question through other noises of measurement settles half of the ties. An arrow has
+    # `is_direct` still to pass, so a tie may be broken on less than it takes to refuse a root.
     exchanged = replace(a, y=a.z, z=a.y)
-    return (
-        _edge_p(conditions, b, a, held) < conditions.alpha
-        and _root_p(conditions, a, [b], held) >= conditions.alpha
-        # The same question through other noises of measurement settles half of the ties.
-        and _root_p(conditions, exchanged, [b], held) >= conditions.alpha / 2
-    )
+    p_values = [min(_root_p(conditions, side, [b], held), 1) for side in (a, exchanged)]
+    if gap := gap_of(conditions, a, b, held):
+        p_values.append(gap.p_value)
+    return min(p_values) >= conditions.alpha / 2 and fisher_p(p_values) >= 3 * conditions.alpha
 
 
 def _widen(

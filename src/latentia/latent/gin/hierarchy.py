@@ -11,11 +11,21 @@ import numpy as np
 
 from latentia.latent.constraints.base import Conditions
 from latentia.latent.draft import Draft
+from latentia.latent.gin.arrows import doubt, is_direct
 from latentia.latent.gin.causal_order import components, order_latents
-from latentia.latent.measurement.surrogates import Surrogate, common_part, own_part, ys, zs
+from latentia.latent.measurement.surrogates import (
+    Surrogate,
+    common_part,
+    own_part,
+    projection,
+    ys,
+    zs,
+)
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
+# A new latent that would explain this share of a child is that child.
+_COPY = 0.97
 _RESTATES = (
     "any three correlated variables fit a common cause, and nothing here tells it from other "
     "explanations"
@@ -32,6 +42,9 @@ def build_hierarchy(conditions: Conditions, draft: Draft, proxies: Sequence[Surr
             while search.step():
                 task.advance()
             order_latents(conditions, draft, search.active)
+
+
+def mark_restatements(draft: Draft) -> None:
     for node in draft.hidden:
         edges = [edge for edge in draft.edges if node in edge]
         if len(edges) == 3 and draft.undecided.issuperset(edges):
@@ -41,7 +54,7 @@ def build_hierarchy(conditions: Conditions, draft: Draft, proxies: Sequence[Surr
 class _Search:
     def __init__(self, conditions: Conditions, draft: Draft, active: list[Surrogate]) -> None:
         self.conditions, self.draft, self.active = conditions, draft, active
-        self.alpha = conditions.alpha
+        self.alpha, self.first = conditions.alpha, tuple(active)
 
     def step(self) -> bool:
         return self._attach() or self._add_parent() or self._settle_group() or self._drop_column()
@@ -71,6 +84,14 @@ class _Search:
             f"Attach {child.label} to {parent.label}: p = {min(p, 1):.3g}."
         )
         self._draw(parent.nodes, child, parent.whole)
+        # A further cause of a higher latent and its child would be just another higher latent.
+        if parent in self.first and not child.is_measured:
+            edge = parent.nodes[0], child.nodes[0]
+            if edge not in self.draft.undecided and not is_direct(
+                self.conditions, parent, child, []
+            ):
+                self.draft.undecided.add(edge)
+                self.draft.notes.append(doubt(parent, child))
         self.active = self._without(child)
         return True
 
@@ -89,7 +110,7 @@ class _Search:
             if self._related(a.whole, b.whole) and self._related(pair, others):
                 options.append((self.conditions.gin_p(pair, others), a, b))
         for p, a, b in sorted(options, key=lambda option: -round(option[0], 6)):
-            if p >= self.alpha and not self._have_edge(a, b):
+            if p >= self.alpha and not self._would_be_copy(a, b) and not self._have_edge(a, b):
                 nodes = (self.draft.add_hidden(),)
                 self._draw(nodes, a, b.whole)
                 self._draw(nodes, b, a.whole)
@@ -101,6 +122,20 @@ class _Search:
                 self.active = [*self._without(a, b), parent]
                 return True
         return False
+
+    def _would_be_copy(self, a: Surrogate, b: Surrogate) -> bool:
+        """Whether the common parent of the two would leave next to nothing of one of them."""
+        correlation, others = self.conditions.correlation, zs(self._without(a, b))
+
+        def share(child: Surrogate, sibling: Surrogate) -> float:
+            outside = projection(self.conditions, sibling.whole, others)
+            explained = (child.y.T @ correlation @ sibling.whole) @ (
+                child.z.T @ correlation @ outside
+            )
+            whole = (child.y.T @ correlation @ child.z) @ (sibling.whole.T @ correlation @ outside)
+            return float((explained / whole).item())
+
+        return max(share(a, b), share(b, a)) > _COPY
 
     def _have_edge(self, a: Surrogate, b: Surrogate) -> bool:
         """With an edge a --> b, some GIN condition holds for a's stand-in and fails for b's."""

@@ -1,19 +1,19 @@
 """Checks of a measurement model's assumptions, each with the sentence that reports it."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 import numpy as np
-from scipy.special import ndtri
 
 from latentia.latent.constraints.sample import SampledConditions
 from latentia.latent.measurement.efa import SALIENT
+from latentia.latent.measurement.model import Measurement
 from latentia.latent.measurement.pure_clusters import Cluster, related_columns
-from latentia.latent.measurement.select import Measurement
+from latentia.latent.measurement.refine import alike
+from latentia.latent.measurement.support import Support
 from latentia.latent.measurement.surrogates import usable_members
 from latentia.latent.sem.fit_indices import CLOSE_RMSEA, POOR_RMSEA
-from latentia.latent.sem.modification_indices import impurities
-from latentia.latent.sem.standard_errors import Estimates
+from latentia.latent.sem.model import Pair
 
 _UNPLACED = {
     "strict": (
@@ -36,41 +36,35 @@ def unplaced_reasons(measurement: Measurement) -> dict[int, str]:
     }
 
 
-def impure_indicators(measurement: Measurement) -> dict[int, list[int]]:
+def impure_indicators(impurities: Iterable[Pair], measured: int) -> dict[int, list[int]]:
     """For each impure column, the further latents that it loads on and the columns whose noise it
     shares."""
-    conditions = measurement.conditions
     faults = defaultdict(list)
-    for source, column in impurities(measurement.model, conditions.alpha):
+    for source, column in impurities:
         faults[column].append(source)
-        if source < len(conditions.names):
+        if source < measured:
             faults[source].append(column)
     return dict(faults)
 
 
-def weaknesses(measurement: Measurement) -> Iterator[str | None]:
+def weaknesses(
+    measurement: Measurement, support: Mapping[Cluster, Support]
+) -> Iterator[str | None]:
     """For each cluster, why it is weakly supported, if it is."""
-    conditions = measurement.conditions
-    noise_z = Estimates(measurement.model).noise_z()
-    correlated = conditions.correlated
+    conditions, nodes = measurement.conditions, measurement.nodes
+    twins = {nodes[a]: nodes[b] for pair in alike(measurement) for a, b in (pair, pair[::-1])}
     for cluster in measurement.clusters:
         members = cluster.members
-        noiseless = [m for m in members if noise_z[m] < -ndtri(conditions.alpha)]
-        if not correlated[np.ix_(members, members)].any():
+        if not conditions.correlated[np.ix_(members, members)].any():
             yield "its indicators are not significantly correlated"
+        elif cluster in twins:
+            yield f"it may be one with the latent of {conditions.named(twins[cluster].members)}"
         elif measurement.misfit_exceeds(POOR_RMSEA):
             yield "the measurement model fits poorly"
         elif len(members) <= 2 * cluster.latents:
             yield "with so few indicators, a direct link between two could mimic a latent"
-        elif noiseless:
-            yield (
-                f"{conditions.named(noiseless)} shows no clear noise of its own, so the latent "
-                "may be no more than a measured column"
-            )
-        elif not measurement.model.fit.df:
-            yield "three correlated columns are too few to test a common cause"
         else:
-            yield None
+            yield None if support[cluster].firm else support[cluster].reason
 
 
 def checked_for_directions(

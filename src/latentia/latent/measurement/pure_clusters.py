@@ -20,9 +20,12 @@ Accepted = dict[frozenset[int], float]
 
 @dataclass(frozen=True)
 class Cluster:
+    """`crossers` belong to other clusters, and load on this one too."""
+
     members: tuple[int, ...]
     latents: int = 1
     name: str | None = None
+    crossers: tuple[int, ...] = ()
 
 
 def related_columns(conditions: Conditions) -> list[int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
@@ -41,23 +41,33 @@ def column_proxy(conditions: Conditions, column: int) -> Surrogate:
     return Surrogate((column,), blend, blend, blend, conditions.names[column])
 
 
+def draw_cluster(
+    conditions: Conditions, draft: Draft, cluster: Cluster, unfit: Collection[int] = ()
+) -> tuple[int, ...]:
+    """Draw the cluster's latents. Those of a block get markers among the members not `unfit`."""
+    latents = tuple(draft.add_hidden() for _ in range(cluster.latents))
+    draft.join(latents, (*cluster.members, *cluster.crossers))
+    draft.cross_loadings.update(product(latents, cluster.crossers))
+    if cluster.name is not None:
+        draft.given_names[latents[0]] = cluster.name
+    if cluster.latents > 1:
+        best = best_members(conditions.correlation, usable_members(cluster, unfit), cluster.latents)
+        draft.join_all(latents)
+        draft.blocks.append(latents)
+        draft.markers |= dict(zip(latents, best, strict=True))
+    return latents
+
+
 def add_cluster(
     conditions: Conditions, draft: Draft, cluster: Cluster, unfit: Collection[int] = ()
 ) -> Surrogate:
     """Draw the cluster's latents, and choose their stand-ins among the members not `unfit`."""
-    latents = tuple(draft.add_hidden() for _ in range(cluster.latents))
-    draft.join(latents, cluster.members)
+    latents = draw_cluster(conditions, draft, cluster, unfit)
     members = usable_members(cluster, unfit)
-    best = _best_members(conditions, members, cluster.latents)
-    if cluster.name is not None:
-        draft.given_names[latents[0]] = cluster.name
-    if cluster.latents > 1:
-        draft.join_all(latents)
-        draft.blocks.append(latents)
-        draft.markers |= dict(zip(latents, best, strict=True))
+    best = best_members(conditions.correlation, members, cluster.latents)
     y = conditions.columns(best)
     rest = conditions.columns(member for member in members if member not in best)
-    z = _projection(conditions, y, rest)
+    z = projection(conditions, y, rest)
     whole = y if cluster.latents > 1 else common_part(conditions, conditions.columns(members))
     return Surrogate(latents, y, z, whole, f"the latent of {conditions.named(cluster.members)}")
 
@@ -68,17 +78,16 @@ def usable_members(cluster: Cluster, unfit: Collection[int]) -> tuple[int, ...]:
     return fit if len(fit) >= 2 * cluster.latents else cluster.members
 
 
-def _best_members(conditions: Conditions, members: Sequence[int], k: int) -> tuple[int, ...]:
+def best_members(correlation: Floats, members: Sequence[int], k: int) -> tuple[int, ...]:
     """The k members with the largest k-th canonical correlation with the others."""
-    correlation = conditions.correlation
     precision = np.linalg.inv(correlation[np.ix_(members, members)])
 
     def merit(at: tuple[int, ...]) -> tuple[float, float]:
         chosen = [members[i] for i in at]
-        product = correlation[np.ix_(chosen, chosen)] @ precision[np.ix_(at, at)]
+        inflation = correlation[np.ix_(chosen, chosen)] @ precision[np.ix_(at, at)]
         # Among 2k members a subset always ties with its complement.
         reach = np.square(correlation[chosen]).sum()
-        return round(1 - 1 / np.linalg.eigvals(product).real.min(), 9), round(reach, 9)
+        return round(1 - 1 / np.linalg.eigvals(inflation).real.min(), 9), round(reach, 9)
 
     return tuple(members[i] for i in max(combinations(range(len(members)), k), key=merit))
 
@@ -89,10 +98,10 @@ def own_part(conditions: Conditions, proxy: Surrogate, above: Sequence[Surrogate
     A failure of GIN shows in a latent's own noise, which its ancestors drown. Taking them out
     raised the power at the end of a chain of five from 0.4 to 0.95.
     """
-    return proxy.z - _projection(conditions, proxy.z, zs(above)) if above else proxy.z
+    return proxy.z - projection(conditions, proxy.z, zs(above)) if above else proxy.z
 
 
-def _projection(conditions: Conditions, targets: Floats, onto: Floats) -> Floats:
+def projection(conditions: Conditions, targets: Floats, onto: Floats) -> Floats:
     """The blends of `onto` that predict `targets` best."""
     basis = whitened(onto, conditions.correlation)
     return basis @ (basis.T @ conditions.correlation @ targets)

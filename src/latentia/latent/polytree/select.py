@@ -9,17 +9,23 @@ from latentia.evidence.independence.batch import IndependenceTest
 from latentia.latent.draft import Draft
 from latentia.latent.indicators import Indicators
 from latentia.latent.polytree.diagnostics import Checks
+from latentia.latent.polytree.direct_links import leads
 from latentia.latent.polytree.evidence import AtLevels, Evidence
 from latentia.latent.polytree.recover import NoPolytree, recover
-from latentia.latent.sem.fit import LinearModel, fit_linear
 from latentia.latent.sem.fit_indices import CLOSE_RMSEA
+from latentia.latent.sem.model import LinearModel
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
-from latentia.runtime.wording import counted
+from latentia.runtime.wording import counted, listed
 
 # The tests given one column grow with the cube of this.
 MAX_POLYTREE_COLUMNS = 200
 
+LINEAR_TESTS = ("fisher_z", "rank")
+# A difference of BIC that counts as positive evidence, by the usual convention.
+_CLEARLY = 2.0
+
+_TIE = "direct links among its neighbours fit as well, though they would close a loop"
 _LOWER_BOUND = (
     "The number of hidden variables is a lower bound: this is the polytree with the fewest that "
     "has these independences. One with a single child, for example, leaves no trace in them."
@@ -35,14 +41,18 @@ def find_polytree(
     alpha: float,
     trace: list[str],
     strength: Floats | None = None,
-    linear: Indicators | None = None,
+    indicators: Indicators | None = None,
 ) -> tuple[Draft, LinearModel | None]:
-    """The best candidate that survives its checks, with its model if the data are `linear`."""
+    """The best candidate that survives its checks, with its model if the test is a linear one."""
+    linear = indicators if test.name in LINEAR_TESTS else None
     with Task("Testing independences") as task:
         evidence = Evidence(test, strength, task)
         faults = []
         for draft, model in _ranked(_candidates(evidence, alpha, trace), linear):
-            if (fault := _fault(Checks(evidence, draft), draft, model, test.exact, alpha)) is None:
+            fault = _fault(Checks(evidence, draft), draft, model, test.exact, alpha)
+            if not fault and indicators:
+                fault = _beaten(indicators, draft, model)
+            if not fault:
                 draft.notes += [_LOWER_BOUND, *([_DIRECT_LINKS] if draft.hidden else [])]
                 return draft, model
             trace.append(f"Candidate refused: {fault}.")
@@ -67,6 +77,23 @@ def _fault(
             return f"the only candidate misses the independence of {separated}"
         # On a sample the dependence may just be faint.
         draft.weak[node] = f"{separated} look independent, so direct links may explain it"
+    return None
+
+
+def _beaten(indicators: Indicators, draft: Draft, model: LinearModel | None) -> str | None:
+    """Whether direct links do better than a hidden node. Where they do as well, that is marked.
+    Without a linear test the comparison is a rough one, and only marks."""
+    if not draft.hidden:
+        return None
+    fitted = model or indicators.likelihood_fit(draft.layout(also=range(draft.measured)))
+    for node, lead in leads(indicators, draft, fitted):
+        if model and lead < -_CLEARLY:
+            near = (indicators.names[a + b - node] for a, b in draft.edges if node in (a, b))
+            return (
+                f"direct links among {listed(sorted(near))} fit better than its hidden node there"
+            )
+        if lead < _CLEARLY:
+            draft.weak.setdefault(node, _TIE)
     return None
 
 
@@ -100,8 +127,7 @@ def _ranked(
         return [(distinct[edges], None) for edges in order]
     columns = range(len(linear.names))
     fitted = [
-        (draft, fit_linear(linear.correlation, linear.rows, draft.edges, also=columns))
-        for draft in distinct.values()
+        (draft, linear.likelihood_fit(draft.layout(also=columns))) for draft in distinct.values()
     ]
     # Each edge was picked from many pairs. Without this charge, wide noise yields hidden nodes.
     charge = 2 * np.log(len(columns))

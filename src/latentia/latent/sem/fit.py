@@ -1,220 +1,125 @@
-"""Maximum likelihood for a linear DAG with hidden nodes, from a correlation matrix.
+"""Fitting a linear model with hidden nodes."""
 
-The parameters are the edges' weights and the nodes' noise variances. Each changes the covariance
-by u vᵀ + v uᵀ for two vectors u and v, which makes the score and the information cheap.
-"""
-
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from graphlib import TopologicalSorter
+from typing import TypeVar
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.linalg import lapack
 
-from latentia.latent.sem.fit_indices import ModelFit
+from latentia.latent.sem.model import LEAST_NOISE, Layout, LinearModel, Pair
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
-Pair = tuple[int, int]
+Fitted = TypeVar("Fitted", bound=LinearModel)
 
 MAX_STEPS = 200
-LEAST_NOISE = 1e-6
-# Directions with less information than this, relative to the parameters' own, are unidentified.
-_FLAT = 1e-9
+# From this many parameters, factorising the curvature costs more than a few further steps do.
+_COSTLY = 300
 
 
-@dataclass(frozen=True, eq=False)
-class LinearModel:
-    """Node `nodes[i]` is at position i. The measured come first, in the order of `observed`."""
+def lay_out(
+    edges: Iterable[Pair],
+    covaried: Iterable[Pair] = (),
+    markers: Mapping[int, int] | None = None,
+    also: Iterable[int] = (),
+) -> Layout:
+    """Over the ends of the pairs, and `also`.
 
-    nodes: tuple[int, ...]
-    edges: tuple[Pair, ...]
-    observed: Floats
-    rows: int
-    parameters: Floats
-
-    @cached_property
-    def position(self) -> dict[int, int]:
-        return {node: at for at, node in enumerate(self.nodes)}
-
-    @cached_property
-    def ends(self) -> tuple[list[int], list[int]]:
-        """The positions of the edges' causes, and of their effects."""
-        at = self.position
-        return [at[a] for a, _ in self.edges], [at[b] for _, b in self.edges]
-
-    @property
-    def noise(self) -> Floats:
-        return self.parameters[len(self.edges) :]
-
-    @cached_property
-    def mixing(self) -> Floats:
-        """The total effect of each noise (column) on each node (row)."""
-        system = np.eye(len(self.nodes))
-        causes, effects = self.ends
-        system[effects, causes] = -self.parameters[: len(self.edges)]
-        return np.asarray(np.linalg.inv(system), np.float64)
-
-    @cached_property
-    def covariance(self) -> Floats:
-        return (self.mixing * self.noise) @ self.mixing.T
-
-    @cached_property
-    def implied(self) -> Floats:
-        return self.covariance[: len(self.observed), : len(self.observed)]
-
-    @cached_property
-    def precision(self) -> Floats:
-        return np.asarray(np.linalg.inv(self.implied), np.float64)
-
-    @cached_property
-    def discrepancy(self) -> float:
-        """Twice the log-likelihood ratio to the saturated model, per row."""
-        ratio = self.precision @ self.observed
-        return float(ratio.trace() - np.linalg.slogdet(ratio)[1] - len(ratio))
-
-    @cached_property
-    def directions(self) -> tuple[Floats, Floats]:
-        """The u and the v of each parameter, as columns over all nodes."""
-        causes, effects = self.ends
-        return (
-            np.hstack([self.mixing[:, effects], self.mixing]),
-            np.hstack([self.covariance[:, causes], self.mixing / 2]),
-        )
-
-    def slope(self, u: Floats, v: Floats) -> Floats:
-        """The derivative of the discrepancy along each pair of columns."""
-        size = len(self.observed)
-        misfit = self.precision @ (self.implied - self.observed) @ self.precision
-        return 2 * (u[:size] * (misfit @ v[:size])).sum(axis=0)
-
-    def curvature(self, left: Sequence[Floats], right: Sequence[Floats]) -> Floats:
-        """Its expected second derivatives, between two sets of directions (u, v)."""
-        size = len(self.observed)
-        u, v = (side[:size].T @ self.precision for side in left)
-        s, t = (side[:size] for side in right)
-        return 2 * ((u @ s) * (v @ t) + (u @ t) * (v @ s))
-
-    @cached_property
-    def _spectrum(self) -> tuple[Floats, Floats, Floats]:
-        curvature = self.curvature(self.directions, self.directions)
-        scale = np.sqrt(curvature.diagonal().clip(1e-12))
-        values, vectors = np.linalg.eigh(curvature / scale / scale[:, None])
-        vectors /= scale[:, None]
-        return values[values > _FLAT], vectors[:, values > _FLAT], vectors[:, values <= _FLAT]
-
-    @cached_property
-    def inverse_curvature(self) -> Floats:
-        """A generalised inverse, since at least each hidden node's scale is arbitrary."""
-        values, vectors, _ = self._spectrum
-        return (vectors / values) @ vectors.T
-
-    def identifies(self, gradients: Floats) -> list[bool]:
-        """For each function of the parameters (a row), whether the data determine it."""
-        _, steep, flat = self._spectrum
-        along_flat, along_steep = (np.abs(gradients @ side).sum(axis=1) for side in (flat, steep))
-        return list(along_flat <= 1e-4 * along_steep)
-
-    @property
-    def free_parameters(self) -> int:
-        return len(self._spectrum[0])
-
-    @property
-    def bic(self) -> float:
-        return self.rows * self.discrepancy + self.free_parameters * float(np.log(self.rows))
-
-    @cached_property
-    def fit(self) -> ModelFit:
-        size = len(self.observed)
-        df = max(0, size * (size + 1) // 2 - self.free_parameters)
-        chi_square = max(0.0, self.rows * self.discrepancy)
-        excess = max(0.0, chi_square - df) if df else 0.0
-        baseline = -self.rows * np.linalg.slogdet(self.observed)[1] - size * (size - 1) / 2
-        residuals = (self.observed - self.implied)[np.tril_indices(size)]
-        return ModelFit(
-            chi_square,
-            df,
-            p_value=float(chdtrc(df, chi_square)) if df else 1.0,
-            cfi=float(1 - excess / max(baseline, excess, 1e-300)),
-            rmsea=(excess / (max(df, 1) * self.rows)) ** 0.5,
-            srmr=float(np.sqrt(np.square(residuals).mean())),
-        )
-
-    def moved(self, step: Floats) -> "LinearModel":
-        parameters = self.parameters + step
-        parameters[len(self.edges) :] = parameters[len(self.edges) :].clip(LEAST_NOISE)
-        return LinearModel(self.nodes, self.edges, self.observed, self.rows, parameters)
+    `markers` names, for each latent of a block, the column that loads on no other of the block.
+    """
+    markers, covaried = markers or {}, tuple(covaried)
+    owner = {column: latent for latent, column in markers.items()}
+    free = tuple((a, b) for a, b in edges if a not in markers or owner.get(b, a) == a)
+    nodes = {*also, *(end for pair in (*free, *covaried) for end in pair)}
+    return Layout(tuple(sorted(nodes)), free, covaried)
 
 
 def fit_linear(
-    correlation: Floats,
-    rows: int,
-    edges: Sequence[Pair],
-    markers: Mapping[int, int] | None = None,
-    also: Sequence[int] = (),
+    correlation: Floats, rows: int, layout: Layout, blur: Floats | None = None
 ) -> LinearModel:
-    """Fit the DAG over the ends of `edges` and `also`. Nodes past the matrix's size are hidden.
-
-    `markers` names, for each latent of a block, the column that loads on no other latent.
-    """
-    markers = markers or {}
-    owner = {column: latent for latent, column in markers.items()}
-    free = tuple((a, b) for a, b in edges if owner.get(b, a) == a)
-    nodes = tuple(sorted({*also, *(end for edge in edges for end in edge)}))
-    measured = [node for node in nodes if node < len(correlation)]
+    """By maximum likelihood. Nodes past the matrix's size are hidden."""
+    measured = [node for node in layout.nodes if node < len(correlation)]
     observed = correlation[np.ix_(measured, measured)]
-    model = LinearModel(nodes, free, observed, rows, _start(nodes, free, observed, markers))
-    return _descend(model)
+    blur = np.zeros(len(measured)) if blur is None else blur[measured]
+    return descend(LinearModel(layout, observed, rows, start(layout, observed, blur), blur))
 
 
-def _start(
-    nodes: tuple[int, ...], edges: tuple[Pair, ...], observed: Floats, markers: Mapping[int, int]
-) -> Floats:
-    """Regressions in which each hidden node is the first principal component of its children."""
-    at = {node: i for i, node in enumerate(nodes)}
-    children = {node: [b for a, b in edges if a == node] for node in nodes}
-    blends = np.eye(len(observed), len(nodes))
+def start(layout: Layout, observed: Floats, blur: Floats) -> Floats:
+    """Parameters under which each hidden node is the first principal component of its children."""
+    edges = list(zip(*(side.tolist() for side in layout.ends), strict=True))
+    return regressions(layout, _joint(len(layout.nodes), edges, observed), blur)
+
+
+def regressions(layout: Layout, joint: Floats, blur: Floats) -> Floats:
+    """The parameters that a covariance of all nodes gives, with the `blur` still in it."""
+    causes, effects = (side.tolist() for side in layout.ends)
+    incoming = defaultdict(list)
+    for k, effect in enumerate(effects):
+        incoming[effect].append(k)
+    weights, unexplained = np.zeros(len(causes)), np.eye(len(joint))
+    for node, edges in incoming.items():
+        parents = [causes[k] for k in edges]
+        weights[edges] = np.linalg.solve(joint[np.ix_(parents, parents)], joint[parents, node])
+        unexplained[node, parents] = -weights[edges]
+    noise = unexplained @ joint @ unexplained.T
+    own = noise.diagonal() - np.pad(blur, (0, len(noise) - len(blur)))
+    left, right = layout.covaried_ends
+    shared = np.where(np.maximum(left, right) < len(blur), 0.0, noise[left, right])
+    return np.concatenate([weights, shared, own.clip(noise.diagonal() / 10).clip(LEAST_NOISE)])
+
+
+def _joint(size: int, edges: Sequence[Pair], observed: Floats) -> Floats:
+    children, parents = defaultdict(list), np.bincount([b for _, b in edges], minlength=size)
+    for a, b in edges:
+        if a >= len(observed):
+            children[a].append(b)
+    blends = np.eye(len(observed), size)
     for node in TopologicalSorter(children).static_order():
-        if at[node] >= len(observed):
-            sources = [markers[node]] if node in markers else children[node]
-            parts = blends[:, [at[source] for source in sources]]
+        if node in children:
+            # Children that it shares would make it too like the other parent.
+            parts = blends[:, [c for c in children[node] if parents[c] == 1] or children[node]]
             values, vectors = np.linalg.eigh(parts.T @ observed @ parts)
-            blends[:, at[node]] = parts @ vectors[:, -1] / np.sqrt(values[-1])
+            blends[:, node] = parts @ vectors[:, -1] / np.sqrt(values[-1])
     # Shrinking leaves every node some noise of its own.
     blends[:, len(observed) :] *= 0.95
     joint = blends.T @ observed @ blends
     np.fill_diagonal(joint, 1.0)
-    weights, noise = np.zeros(len(edges)), np.ones(len(nodes))
-    for node, i in at.items():
-        if incoming := [k for k, (_, b) in enumerate(edges) if b == node]:
-            parents = [at[edges[k][0]] for k in incoming]
-            weights[incoming] = np.linalg.solve(joint[np.ix_(parents, parents)], joint[parents, i])
-            noise[i] -= weights[incoming] @ joint[parents, i]
-    return np.concatenate([weights, noise])
+    return joint
 
 
-def _descend(model: LinearModel) -> LinearModel:
+def descend(model: Fitted) -> Fitted:
     """Fisher scoring, damped as by Levenberg and Marquardt."""
-    damping = 1e-3
-    is_noise = np.arange(len(model.parameters)) >= len(model.edges)
+    damping, root, free = 1e-3, None, np.ones(len(model.parameters), bool)
+    is_noise = np.arange(len(free)) >= model.layout.first_noise
+    gain = np.inf
     with Task("Fitting the linear model") as task:
         for _ in range(MAX_STEPS):
-            slope = model.slope(*model.directions)
-            free = ~(is_noise & (model.parameters <= LEAST_NOISE) & (slope > 0))
-            curvature = model.curvature(model.directions, model.directions)[np.ix_(free, free)]
-            ridge = np.diag(curvature.diagonal().clip(1e-9))
-            step = np.zeros(len(slope))
+            was_free = free
+            free = ~(is_noise & (model.parameters <= LEAST_NOISE) & (model.slope > 0))
+            root = root if (free == was_free).all() else None
+            step, last_gain = np.zeros(len(free)), gain
             while True:
-                step[free] = np.linalg.solve(curvature + damping * ridge, -slope[free])
+                is_fresh = root is None
+                root = _damped_root(model.curvature, free, damping) if root is None else root
+                step[free] = lapack.dpotrs(root, -model.slope[free], lower=True)[0]
                 trial = model.moved(step)
-                if (gain := model.discrepancy - trial.discrepancy) >= 0:
+                if (gain := model.loss - trial.loss) >= 0:
                     break
-                damping *= 10
+                damping, root = damping * (10 if is_fresh else 1), None
                 if damping > 1e6:
                     return model
-            model, damping = trial, max(damping / 10, 1e-9)
-            if gain * model.rows < 1e-6:
+            model = trial
+            if gain * model.rows < 1e-9 * max(1000, model.size**2):
                 break
+            if len(free) < _COSTLY or gain > last_gain / 2:
+                damping, root = max(damping / 10, 1e-9), None
             task.advance()
     return model
+
+
+def _damped_root(curvature: Floats, free: np.ndarray, damping: float) -> Floats:
+    damped = curvature.copy() if free.all() else curvature[np.ix_(free, free)]
+    np.fill_diagonal(damped, damped.diagonal() + damping * damped.diagonal().clip(1e-9))
+    return lapack.dpotrf(damped.T, lower=True, overwrite_a=True, clean=False)[0]

@@ -10,7 +10,8 @@ CLOSE_RMSEA = 0.05
 @dataclass(frozen=True)
 class ModelFit:
     """How well a linear model reproduces the correlations. Without degrees of freedom nothing
-    is tested, and `p_value` is 1."""
+    is tested, and `p_value` is 1. The `estimator` is "ML", or "WLSMV" for ordinal items, whose
+    statistic and indices are the scaled ones."""
 
     chi_square: float
     df: int
@@ -18,6 +19,7 @@ class ModelFit:
     cfi: float
     rmsea: float
     srmr: float
+    estimator: str = "ML"
 
     def exceeds(self, rmsea: float, alpha: float) -> bool:
         """Whether the misfit is both significant and larger than `rmsea`."""
@@ -31,7 +33,8 @@ class ModelFit:
         else:
             verdict = "fits only approximately" if self.p_value < 0.01 else "fits"
         p = "p < 0.001" if self.p_value < 0.001 else f"p = {self.p_value:.3f}"
+        scaled = "scaled " if self.estimator == "WLSMV" else ""
         return (
-            f"The model {verdict}: chi-square {self.chi_square:,.1f} on {self.df:,} df ({p}), "
-            f"CFI {self.cfi:.3f}, RMSEA {self.rmsea:.3f}, SRMR {self.srmr:.3f}."
+            f"The model {verdict}: {scaled}chi-square {self.chi_square:,.1f} on {self.df:,} df "
+            f"({p}), CFI {self.cfi:.3f}, RMSEA {self.rmsea:.3f}, SRMR {self.srmr:.3f}."
         )
