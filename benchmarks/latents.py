@@ -3,16 +3,21 @@
 import tracemalloc
 import warnings
 from collections import Counter
+from functools import partial
 from itertools import pairwise
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 import pandas as pd
 
 import latentia as lt
 from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
-from tests.latent import cases
+from tests.latent import cases, test_lavaan
 
 SEEDS = range(50)
+# No threshold was set on these.
+FRESH = range(5000, 5100)
 
 
 def oracle():
@@ -119,6 +124,92 @@ def questionnaires():
     print_table("Questionnaires", header, (row(*table) for table in tables))
 
 
+def ordinal_items():
+    def share(shift, cuts):
+        results = (lt.find_latents(cases.skewed_items(seed, shift, cuts)) for seed in FRESH)
+        return _share(len(found.latents) == 1 for found in results)
+
+    formats = {"five points": cases.FIVE_POINTS, "yes or no": [0]}
+    print_table(
+        "Five easy and five hard items of one factor: % with one latent",
+        ["answers", "shift 0.5", "0.9", "1.3"],
+        ((name, *(share(s, cuts) for s in (0.5, 0.9, 1.3))) for name, cuts in formats.items()),
+    )
+
+
+def invented():
+    def share(world, method):
+        return _share(bool(lt.find_latents(world(seed), method).latents) for seed in FRESH)
+
+    def arrows(rows, method):
+        results = (lt.find_latents(cases.confounded_pair(seed, rows), method) for seed in FRESH)
+        return _share(bool(found.order) for found in results)
+
+    methods, worlds = ("gin", "hierarchy"), cases.NOTHING_HIDDEN
+    print_table(
+        "Nothing hidden: % with a latent",
+        ["truth", *methods],
+        ((name, *(share(world, method) for method in methods)) for name, world in worlds.items()),
+    )
+    print_table(
+        "Two latents with a shared cause and no edge: % with an arrow",
+        ["rows", *methods],
+        ((rows, *(arrows(rows, method) for method in methods)) for rows in (500, 2000, 5000)),
+    )
+
+
+def cross_loadings():
+    def row(rows, coarse):
+        tables = [cases.scales(seed, rows, cross=cases.CROSS_LOADINGS) for seed in FRESH]
+        tables = list(map(cases.coarsened, tables, FRESH)) if coarse else tables
+        results = list(map(lt.find_latents, tables))
+        named = ({c for own in f.cross_loadings.values() for c in own} for f in results)
+        right = _share(map(cases.has_scales, results, tables))
+        answers = "five points" if coarse else "continuous"
+        return answers, rows, right, _share(columns == {"a3", "b3"} for columns in named)
+
+    print_table(
+        "Three factors of three items, with two cross-loadings of 0.4: % right",
+        ["answers", "rows", "clusters", "cross-loadings"],
+        (row(rows, coarse) for coarse in (False, True) for rows in (500, 2000)),
+    )
+
+
+def lavaan():
+    tables = {"simulated, ordinal and continuous": test_lavaan.mixed_items()}
+    if folder := reference_data():
+        traits = pd.read_csv(folder / "tables/big-five/bfi.csv").filter(regex=r"^[ACENO]\d$")
+        tables |= {"Big Five, complete rows": traits.dropna(), "Big Five": traits}
+    with TemporaryDirectory() as scratch:
+        found = {name: test_lavaan.differences(t, Path(scratch)) for name, t in tables.items()}
+    if None in found.values():
+        print("\nInstall R with lavaan for the comparison with it.")
+        return
+    print_table(
+        "Largest differences from lavaan; relative for errors and chi-square",
+        ["table", *next(iter(found.values()))],
+        ((name, *map(float, figures.values())) for name, figures in found.items()),
+    )
+
+
+def width():
+    def row(items, coarse):
+        cells = []
+        for factors in (24 // items, 240 // items):
+            data = cases.scales(0, 2000, factors, items)
+            data = cases.coarsened(data, 0) if coarse else data
+            cells.append(cpu_seconds(partial(lt.find_latents, data), repeats=2))
+        (few, _), (many, found) = cells
+        answers = "five points" if coarse else "continuous"
+        return answers, items, few, many, many / few, cases.has_scales(found, data)
+
+    print_table(
+        "CPU seconds on 2,000 rows",
+        ["answers", "items a factor", "24 items", "240 items", "ratio", "exact clusters"],
+        (row(items, coarse) for coarse in (False, True) for items in (4, 8, 24)),
+    )
+
+
 def _chain(latents, rows):
     names = "ABCDEFGHIJKLMNOPQRST"[:latents]
     truth = cases.measured(" ".join(map(">".join, pairwise(names))), **dict.fromkeys(names, 3))
@@ -150,11 +241,18 @@ def peer():
     print_table("GIN on 12 columns and 2,000 rows", header, [(ours, theirs, round(theirs / ours))])
 
 
+def _share(hits):
+    return f"{100 * np.mean(list(hits)):.0f}"
+
+
 def _percent(count):
     return f"{100 * count / len(SEEDS):.0f}"
 
 
-STUDIES = (oracle, gin, samples, questionnaires, scale, peer)
+STUDIES = (
+    oracle, gin, samples, ordinal_items, invented, cross_loadings, questionnaires, lavaan, width,
+    scale, peer,
+)  # fmt: skip
 
 if __name__ == "__main__":
     run_studies(STUDIES)

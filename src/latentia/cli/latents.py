@@ -41,6 +41,12 @@ def latents(
     scores: Annotated[
         Path | None, Option(metavar="FILE", help="Write each row's latent scores as CSV.")
     ] = None,
+    loadings: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the loadings and their intervals as CSV.")
+    ] = None,
+    reliabilities: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each latent's reliabilities as CSV.")
+    ] = None,
     as_json: options.Json = False,
     plot: options.Plot = None,
     report: options.Report = None,
@@ -66,7 +72,12 @@ def latents(
         seed=seed,
         encoding=encoding,
     )
-    show(found, as_json, plot, report, {scores: lambda path: write_csv(found.scores(), path)})
+    files = {
+        scores: lambda path: write_csv(found.scores(), path),
+        loadings: lambda path: write_csv(found.to_frame(), path),
+        reliabilities: lambda path: write_csv(found.reliabilities().reset_index(), path),
+    }
+    show(found, as_json, plot, report, files)
 
 
 def _read_clusters(values: list[str]) -> str | dict[str, list[str]] | list[list[str]]:

@@ -171,21 +171,31 @@ def _hidden_causes(found: "HiddenCauses") -> Scene:
     crowded = in_a_row and len(found.effects) + len(found.correlations) > MOST_ARCS_LABELLED
 
     def weighted(line: Line) -> Line:
-        doubted = line.b in found.impure or (line.a in found.weak and line.b not in hidden)
+        is_crossing = line.b in found.cross_loadings.get(line.a, ())
+        is_impure = is_crossing or (found.clustering == "given" and line.b in found.impure)
+        doubted = is_impure or (line.a in found.weak and line.b not in hidden)
         standing: Standing = "doubted" if doubted else "firm"
         if (weight := weights.get((line.a, line.b))) is None:
             return replace(line, standing=standing)
         label = "" if crowded and line.b in hidden else f"{weight:.2f}".replace("-", "−")
         return replace(line, label=label, strength=min(1, abs(weight)), standing=standing)
 
+    residuals = (
+        Line(a, "<->", b, f"{r:.2f}".replace("-", "−"), abs(r), hint=f"{a} and {b} share noise")
+        for a, b, r in found.residual_correlations
+    )
     among = "" if crowded else ", effects and correlations"
     caption = f"Figures are standardised loadings{among}."
     return replace(
         scene,
-        lines=[weighted(line) for line in scene.lines],
-        meanings={**scene.meanings, "---": "they are related, but the data do not give the order"},
+        lines=[*map(weighted, scene.lines), *residuals],
+        meanings={
+            **scene.meanings,
+            "---": "they are related, but the data do not give the order",
+            "<->": "their residuals are correlated",
+        },
         captions=(caption,) if weights else (),
-        doubt="in doubt: an impure indicator, or a weakly supported cluster",
+        doubt="in doubt: a second loading, an impure indicator, or a weakly supported cluster",
         row=tuple(found.latents) if in_a_row else (),
     )
 

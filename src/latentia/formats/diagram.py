@@ -22,7 +22,8 @@ class Diagram:
     """A graph with the question and the layout that its file states.
 
     `attributes` keeps what Latentia does not use, such as positions, so that it survives a
-    rewrite. Its keys are node names, edges, and None for the graph as a whole.
+    rewrite. Its keys are node names, edges, and None for the graph as a whole. `covaried` holds
+    pairs of columns with correlated residuals, which only lavaan's syntax states.
     """
 
     graph: Graph
@@ -30,6 +31,7 @@ class Diagram:
     outcome: tuple[str, ...] = ()
     adjusted: tuple[str, ...] = ()
     attributes: Mapping[str | Edge | None, Attributes] = field(default_factory=dict)
+    covaried: tuple[tuple[str, str], ...] = ()
 
 
 def check_edge_count(count: int) -> None:

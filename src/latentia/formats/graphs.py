@@ -207,7 +207,8 @@ def _as_diagram(source: Any) -> Diagram:
     graph = getattr(source, "graph", source)
     if not isinstance(graph, Graph):
         raise InputError(f"This {type(source).__name__} is not a graph, and holds none to write.")
-    return Diagram(graph)
+    residuals = getattr(source, "residual_correlations", ())
+    return Diagram(graph, covaried=tuple((a, b) for a, b, _ in residuals))
 
 
 def _format_of(text: str, suffix: str) -> str:

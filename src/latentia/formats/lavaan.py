@@ -29,6 +29,7 @@ def write(diagram: Diagram) -> str:
             lines.append(f"{node} ~ {' + '.join(causes)}")
     lines += [f"{node} ~~ {node}" for node in graph.measured if not graph.neighbours(node)]
     lines += [f"{a} ~~ {b}" for a, glyph, b in graph.edges if glyph != "-->"]
+    lines += [f"{a} ~~ {b}" for a, b in diagram.covaried]
     lines += [f"{a} ~~ 0*{b}" for a, b in _freed_by_default(graph, indicators)]
     return "\n".join([*lines, ""])
 
