@@ -132,7 +132,8 @@ def _placed(scene: Scene, program: str, **options: str) -> PlacedScene:
     for i, line in enumerate(scene.flowing_lines()):
         slack = line.standing == "missing" or (line.a in scene.row and line.b in scene.row)
         weight = "0" if slack else "1"
-        canvas.add_edge(ids[line.a], ids[line.b], id=f"e{i}", weight=weight, **line_style(line))
+        style = line_style(line) | ({"constraint": "false"} if line.aside else {})
+        canvas.add_edge(ids[line.a], ids[line.b], id=f"e{i}", weight=weight, **style)
     if scene.row:
         canvas.add_subgraph([ids[key] for key in scene.row], rank="same")
     for column in _lone_columns(scene):

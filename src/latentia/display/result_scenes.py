@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 MOST_VIOLATIONS = 8
 # The labels of more arcs along one row would lie on top of each other.
 MOST_ARCS_LABELLED = 4
+# More of them would pull the items of one scale apart.
+MOST_CROSS_LOADINGS = 4
 
 
 def scene_of(result: object) -> Scene:
@@ -181,14 +183,19 @@ def _hidden_causes(found: "HiddenCauses") -> Scene:
         return replace(line, label=label, strength=min(1, abs(weight)), standing=standing)
 
     residuals = (
-        Line(a, "<->", b, f"{r:.2f}".replace("-", "−"), abs(r), hint=f"{a} and {b} share noise")
+        Line(a, "<->", b, strength=abs(r), hint=f"{a} and {b}: {r:.2f}", aside=True)
         for a, b, r in found.residual_correlations
     )
     among = "" if crowded else ", effects and correlations"
     caption = f"Figures are standardised loadings{among}."
+    crossing = {(latent, item) for latent, own in found.cross_loadings.items() for item in own}
+    undrawn = crossing if len(crossing) > MOST_CROSS_LOADINGS else set()
+    if undrawn:
+        caption += f" The text lists {len(undrawn)} cross-loadings, which are not drawn."
+    drawn = (line for line in scene.lines if (line.a, line.b) not in undrawn)
     return replace(
         scene,
-        lines=[*map(weighted, scene.lines), *residuals],
+        lines=[*map(weighted, drawn), *residuals],
         meanings={
             **scene.meanings,
             "---": "they are related, but the data do not give the order",

@@ -37,6 +37,8 @@ class Line:
     strength: float | None = None
     standing: Standing = "firm"
     hint: str = ""
+    # Drawn between its ends wherever the other lines put them.
+    aside: bool = False
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,10 @@ class Scene:
         arrows = {(line.a, line.b) for line in self.lines if line.glyph not in _SYMMETRIC}
         waiting = Counter(b for _, b in arrows)
         place: dict[str, int] = {}
-        for start in sorted(self.nodes, key=lambda key: -len(joined[key])):
+        # A hidden node without arrows is a factor of factors, and belongs on top.
+        causes = {a for a, _ in arrows}
+        tops = {key for key, node in self.nodes.items() if node.role == "hidden"} - causes
+        for start in sorted(self.nodes, key=lambda key: (key not in tops, -len(joined[key]))):
             queue = [start]
             for key in queue:
                 if key not in place and not waiting[key]:

@@ -6,7 +6,7 @@ from itertools import combinations, product
 
 from latentia.graph.graph import Graph
 from latentia.latent.sem.fit import lay_out
-from latentia.latent.sem.model import Layout, Pair
+from latentia.latent.sem.model import Pair, PathDiagram
 
 
 @dataclass
@@ -45,7 +45,7 @@ class Draft:
         nodes = range(self.measured + len(self.hidden))
         return Graph(((a, "-->", b) for a, b in self.edges), nodes=nodes, kind="dag")
 
-    def layout(self, also: Iterable[int] = ()) -> Layout:
+    def layout(self, also: Iterable[int] = ()) -> PathDiagram:
         directed = (edge for edge in self.edges if edge not in self.covaried)
         return lay_out(directed, [*sorted(self.covaried), *self.shared_noise], self.markers, also)
 

@@ -17,7 +17,7 @@ from latentia.evidence.preparation import prepare
 from latentia.evidence.sample import Sample
 from latentia.latent.sem.fit import fit_linear
 from latentia.latent.sem.least_squares import fit_weighted
-from latentia.latent.sem.model import Layout, LinearModel, Positions
+from latentia.latent.sem.model import LinearModel, PathDiagram, Positions
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
@@ -189,11 +189,11 @@ class Indicators:
         """Whether the correlation matrix can be inverted with some degrees of freedom to spare."""
         return self.sample.moments.rows >= len(self.names) + 10
 
-    def likelihood_fit(self, layout: Layout) -> LinearModel:
+    def likelihood_fit(self, layout: PathDiagram) -> LinearModel:
         """The fit by which searches compare models."""
         return fit_linear(self.correlation, self.rows, layout, self.blur)
 
-    def final_fit(self, layout: Layout) -> LinearModel:
+    def final_fit(self, layout: PathDiagram) -> LinearModel:
         """The fit that is reported."""
         if self.ordinal.isdisjoint(layout.nodes):
             return fit_linear(self.pearson, self.sample.moments.rows, layout)

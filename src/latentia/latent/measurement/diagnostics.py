@@ -10,7 +10,7 @@ from latentia.latent.measurement.efa import SALIENT
 from latentia.latent.measurement.model import Measurement
 from latentia.latent.measurement.pure_clusters import Cluster, related_columns
 from latentia.latent.measurement.refine import alike
-from latentia.latent.measurement.support import Support
+from latentia.latent.measurement.support import LatentSupport
 from latentia.latent.measurement.surrogates import usable_members
 from latentia.latent.sem.fit_indices import CLOSE_RMSEA, POOR_RMSEA
 from latentia.latent.sem.model import Pair
@@ -48,7 +48,7 @@ def impure_indicators(impurities: Iterable[Pair], measured: int) -> dict[int, li
 
 
 def weaknesses(
-    measurement: Measurement, support: Mapping[Cluster, Support]
+    measurement: Measurement, support: Mapping[Cluster, LatentSupport]
 ) -> Iterator[str | None]:
     """For each cluster, why it is weakly supported, if it is."""
     conditions, nodes = measurement.conditions, measurement.nodes

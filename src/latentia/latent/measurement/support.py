@@ -44,7 +44,7 @@ BOTH_FIT = "a hidden cause fits, but direct links among the columns fit as well"
 
 
 @dataclass(frozen=True)
-class Support:
+class LatentSupport:
     """A `firm` cluster's latent beats the direct links. One that only `fits` does about as well."""
 
     firm: bool
@@ -59,7 +59,7 @@ class Support:
     spare_items: int = 0
 
 
-Verdicts = dict[Cluster, Support]
+Verdicts = dict[Cluster, LatentSupport]
 
 
 def supports(measurement: Measurement) -> Verdicts:
@@ -71,7 +71,9 @@ def supports(measurement: Measurement) -> Verdicts:
     return found
 
 
-def _support(measurement: Measurement, cluster: Cluster, noise_z: dict[int, float]) -> Support:
+def _support(
+    measurement: Measurement, cluster: Cluster, noise_z: dict[int, float]
+) -> LatentSupport:
     conditions, indicators = measurement.conditions, measurement.indicators
     members, impure = cluster.members, set(chain(*measurement.impurities()))
     # It takes as many columns without noise as there are latents to do without those.
@@ -79,7 +81,7 @@ def _support(measurement: Measurement, cluster: Cluster, noise_z: dict[int, floa
     name, noise = conditions.names[closest], noise_z[closest]
     is_faint = noise < CLEAR_NOISE and _is_faint(measurement, cluster, closest)
     noise = CLEAR_NOISE if is_faint else noise
-    copy = Support(False, False, f"their common cause may be no more than the column {name}")
+    copy = LatentSupport(False, False, f"their common cause may be no more than the column {name}")
     if noise < 0.1:
         return copy
     lead = _lead(measurement, cluster, impure, _FAINT_MEMBERS if is_faint else MOST_MEMBERS)
@@ -90,7 +92,7 @@ def _support(measurement: Measurement, cluster: Cluster, noise_z: dict[int, floa
     items = indicators.ordinal.intersection(indicators.of_one_format(members))
     spare = max(0, len(items.difference(*measurement.shared_noise)) - 2)
     if lead < -(SCALE_TRAILING if len(items) > 2 else TRAILING):
-        return Support(False, False, _BEATEN)
+        return LatentSupport(False, False, _BEATEN)
     others = [member for member in measurement.members if member not in members]
     is_triangle = len(members) <= 3 * cluster.latents
     is_triangle &= not conditions.correlated[np.ix_(members, others)].any()
@@ -100,7 +102,7 @@ def _support(measurement: Measurement, cluster: Cluster, noise_z: dict[int, floa
     firm = firm or _noise_rules_out_links(measurement, cluster, level)
     if not firm and noise < SOME_NOISE:
         return copy
-    return Support(firm, True, BOTH_FIT, lead, noise, is_triangle, spare)
+    return LatentSupport(firm, True, BOTH_FIT, lead, noise, is_triangle, spare)
 
 
 def _is_faint(measurement: Measurement, cluster: Cluster, member: int) -> bool:
@@ -186,7 +188,7 @@ def supported(measurement: Measurement) -> tuple[Measurement, Verdicts, Verdicts
     return rest, staying, gone | more
 
 
-def _stand_together(group: list[Cluster], own: list[Support]) -> bool:
+def _stand_together(group: list[Cluster], own: list[LatentSupport]) -> bool:
     if sum(support.spare_items for support in own) >= SPARE_ITEMS:
         return True
     # Any four columns in a chain pass for a block, which therefore lends no weight.
@@ -214,6 +216,6 @@ def without_exact_copies(measurement: Measurement) -> tuple[Measurement, Verdict
             rest = [m for m in cluster.members if m != member]
             if not (left & conditions.correlated)[rest].any():
                 reason = f"their common cause is the column {conditions.names[member]}"
-                gone[cluster] = Support(False, False, reason)
+                gone[cluster] = LatentSupport(False, False, reason)
     kept = [cluster for cluster in measurement.clusters if cluster not in gone]
     return replace(measurement, clusters=kept), gone

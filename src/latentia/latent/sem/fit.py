@@ -8,7 +8,7 @@ from typing import TypeVar
 import numpy as np
 from scipy.linalg import lapack
 
-from latentia.latent.sem.model import LEAST_NOISE, Layout, LinearModel, Pair
+from latentia.latent.sem.model import LEAST_NOISE, LinearModel, Pair, PathDiagram
 from latentia.runtime.arrays import Floats
 from latentia.runtime.progress import Task
 
@@ -24,7 +24,7 @@ def lay_out(
     covaried: Iterable[Pair] = (),
     markers: Mapping[int, int] | None = None,
     also: Iterable[int] = (),
-) -> Layout:
+) -> PathDiagram:
     """Over the ends of the pairs, and `also`.
 
     `markers` names, for each latent of a block, the column that loads on no other of the block.
@@ -33,11 +33,11 @@ def lay_out(
     owner = {column: latent for latent, column in markers.items()}
     free = tuple((a, b) for a, b in edges if a not in markers or owner.get(b, a) == a)
     nodes = {*also, *(end for pair in (*free, *covaried) for end in pair)}
-    return Layout(tuple(sorted(nodes)), free, covaried)
+    return PathDiagram(tuple(sorted(nodes)), free, covaried)
 
 
 def fit_linear(
-    correlation: Floats, rows: int, layout: Layout, blur: Floats | None = None
+    correlation: Floats, rows: int, layout: PathDiagram, blur: Floats | None = None
 ) -> LinearModel:
     """By maximum likelihood. Nodes past the matrix's size are hidden."""
     measured = [node for node in layout.nodes if node < len(correlation)]
@@ -46,13 +46,13 @@ def fit_linear(
     return descend(LinearModel(layout, observed, rows, start(layout, observed, blur), blur))
 
 
-def start(layout: Layout, observed: Floats, blur: Floats) -> Floats:
+def start(layout: PathDiagram, observed: Floats, blur: Floats) -> Floats:
     """Parameters under which each hidden node is the first principal component of its children."""
     edges = list(zip(*(side.tolist() for side in layout.ends), strict=True))
     return regressions(layout, _joint(len(layout.nodes), edges, observed), blur)
 
 
-def regressions(layout: Layout, joint: Floats, blur: Floats) -> Floats:
+def regressions(layout: PathDiagram, joint: Floats, blur: Floats) -> Floats:
     """The parameters that a covariance of all nodes gives, with the `blur` still in it."""
     causes, effects = (side.tolist() for side in layout.ends)
     incoming = defaultdict(list)

@@ -14,7 +14,7 @@ from scipy import sparse
 
 from latentia.latent.sem.fit import descend, start
 from latentia.latent.sem.fit_indices import ModelFit
-from latentia.latent.sem.model import Layout, LinearModel, Positions
+from latentia.latent.sem.model import LinearModel, PathDiagram, Positions
 from latentia.runtime.arrays import Floats
 from latentia.stats.polychoric import ResponseCorrelations
 
@@ -141,7 +141,7 @@ class WeightedModel(LinearModel):
 
 def fit_weighted(
     responses: ResponseCorrelations,
-    layout: Layout,
+    layout: PathDiagram,
     row_order: Positions,
     smooth: Floats,
     unknown: NDArray[np.bool_],

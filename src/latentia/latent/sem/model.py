@@ -28,7 +28,7 @@ _FLAT = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Layout:
+class PathDiagram:
     """Node `nodes[i]` is at position i, the measured first. The noises of `covaried` covary."""
 
     nodes: tuple[int, ...]
@@ -72,7 +72,7 @@ class Layout:
 class LinearModel:
     """`blur` is a known variance that each measured node gains as it is recorded."""
 
-    layout: Layout
+    layout: PathDiagram
     observed: Floats
     rows: int
     parameters: Floats
