@@ -4,6 +4,10 @@ Given its parents and a private code z ~ N(0, I), each cell of the array is logi
 location and scale from the decoder (Kingma and Welling 2014; Sohn, Lee and Yan 2015). Where the
 data pile up at their least or greatest value, as blank and saturated pixels do, cells are clipped
 to it, and a cell at that bound is scored by the probability of the whole tail.
+
+The rows cannot tell a code from its mirror image, so networks are free to read it differently for
+each value of the parents, which would ruin a counterfactual. They are therefore given only what a
+regression on the parents leaves, and start blind to the parents.
 """
 
 from dataclasses import dataclass, field
@@ -30,6 +34,8 @@ IMPORTANCE_DRAWS = 64
 # Loud parents are learned before the code is. At a gain of 1 the code took over their work, and
 # only half of the images drawn for a digit looked like that digit.
 PARENT_GAIN = 6.0
+# Solving for more would take longer than the training.
+_MOST_REGRESSORS = 4000
 
 
 @dataclass(frozen=True)
@@ -55,13 +61,17 @@ class VAE:
         scaling, bounds = Scaling.of(cells), _bounds(cells)
         targets = _observations(cells, scaling, bounds)
         course = FamilyCourse(family, targets, _negative_bound, noise=self.latent)
+        given, observations, shares = course.constants
+        shifts = _shifts(given, observations[:, 0], shares)
+        observations[:, 0] -= given @ shifts
         hidden, size = self.training.hidden or HIDDEN, cells.shape[1]
         start = {
             "encoder": new_layers([size + course.width, *hidden, 2 * self.latent], rng),
             "decoder": new_layers([self.latent + course.width, *hidden[::-1], 2 * size], rng),
         }
+        start["encoder"][0]["matrix"][size:] = start["decoder"][0]["matrix"][self.latent :] = 0
         trained = course.trained(start, self.training, rng)
-        return Autoencoder(node, family.parents, *trained, scaling, bounds)
+        return Autoencoder(node, family.parents, *trained, scaling, bounds, shifts)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -72,6 +82,8 @@ class Autoencoder(NeuralKernel, Mechanism):
 
     scaling: tuple[Array, Array]
     bounds: tuple[float | None, float | None]
+    # What each input adds to each standardised cell, before the decoder does.
+    shifts: Array | None = None
 
     @property
     def latent(self) -> int:
@@ -84,7 +96,7 @@ class Autoencoder(NeuralKernel, Mechanism):
     def apply(self, noise: Values, parents: Columns) -> Values:
         def decoded(given: Array, noise: Array) -> Array:
             location, log_scale = _decode(self.weights, noise[:, : self.latent], given)
-            return location + np.exp(log_scale) * noise[:, self.latent :]
+            return self._shift(given) + location + np.exp(log_scale) * noise[:, self.latent :]
 
         centre, spread = self.scaling
         cells = centre + spread * self.by_chunks(decoded, parents, len(noise), noise)
@@ -94,7 +106,7 @@ class Autoencoder(NeuralKernel, Mechanism):
         """A code from the encoder, and the cells' noise that then gives exactly these arrays."""
 
         def inferred(given: Array, values: Values) -> Array:
-            cells, side = _parts(self._observed(values))
+            cells, side = self._observed(values, given)
             mean, log_spread = _encode(self.weights, cells, given)
             code = mean + np.exp(log_spread) * rng.standard_normal(mean.shape)
             location, log_scale = _decode(self.weights, code, given)
@@ -116,7 +128,7 @@ class Autoencoder(NeuralKernel, Mechanism):
         draws = np.vstack([half, -half]).astype(np.float32)[:, None]
 
         def estimated(given: Array, values: Values) -> Array:
-            cells, side = _parts(self._observed(values))
+            cells, side = self._observed(values, given)
             mean, log_spread = _encode(self.weights, cells, given)
             codes = mean + np.exp(log_spread) * draws
             repeated = np.broadcast_to(given, (len(draws), *given.shape))
@@ -127,7 +139,10 @@ class Autoencoder(NeuralKernel, Mechanism):
 
         return self.by_chunks(estimated, parents, len(values), values, copies=len(draws))
 
-    def _observed(self, values: Values) -> Array:
+    def _shift(self, given: Array) -> Array:
+        return 0 if self.shifts is None else given @ self.shifts
+
+    def _observed(self, values: Values, given: Array) -> tuple[Array, Array]:
         cells, (low, high) = flat(values), self.bounds
         if (_clipped(cells, low, high) != cells).any():
             span = " and ".join(
@@ -139,7 +154,8 @@ class Autoencoder(NeuralKernel, Mechanism):
                 f"In the training rows every cell of {self.node.name!r} was {span}, but these run "
                 f"from {cells.min():g} to {cells.max():g}. Rescale or clip them to match."
             )
-        return _observations(cells, Scaling(*self.scaling), self.bounds)
+        standard, side = _parts(_observations(cells, Scaling(*self.scaling), self.bounds))
+        return standard - self._shift(given), side
 
     @property
     def caveat(self) -> str:
@@ -161,6 +177,18 @@ class Autoencoder(NeuralKernel, Mechanism):
             f"{self.heading()} is a variational autoencoder for arrays of shape {self.node.shape}, "
             f"with a code of {self.latent} numbers. {self.history}"
         )
+
+
+def _shifts(given: Array, cells: Array, shares: Array) -> Array:
+    """The coefficients of a ridge regression, with one imagined row for each input."""
+    from scipy.linalg import solve
+
+    rows, width = given.shape
+    if not 0 < width <= min(rows, _MOST_REGRESSORS):
+        return np.zeros((width, cells.shape[1]), np.float32)
+    weighted = given.T * shares
+    products = weighted @ given + width * np.eye(width)
+    return solve(products, weighted @ cells, assume_a="pos").astype(np.float32)
 
 
 def _clipped(cells: Array, low: float | None, high: float | None) -> Array:
