@@ -128,7 +128,16 @@ def _fitted_to_the_population(truth: Any) -> Any:
         states = {}
     data = pd.DataFrame(rows, columns=graph.measured)
     types = "categorical" if states else "continuous"
-    return lt.fit(graph, data, weights=weights, states=states, types=types, starts=4)
+    return lt.fit(
+        graph,
+        data,
+        kernels="gaussian",
+        weights=weights,
+        states=states,
+        types=types,
+        starts=4,
+        resamples=0,
+    )
 
 
 def verdicts(kind: str, graphs: int) -> Counter[str]:

@@ -22,6 +22,7 @@ from .graph.knowledge import Knowledge as Knowledge
 from .graph.metrics import compare as compare
 from .latent.api import find_latents as find_latents
 from .models.estimation.api import fit as fit
+from .models.explain_change import explain_change as explain_change
 from .models.model import Model as Model
 from .neural.understudy.api import understudy as understudy
 from .runtime.errors import InputError as InputError

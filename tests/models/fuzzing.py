@@ -3,9 +3,11 @@
 import json
 import re
 from contextlib import suppress
+from unittest.mock import patch
 
 import latentia as lt
 from latentia.models.model import Model
+from latentia.models.queries import intervals
 from tests.models.truth import with_gaps
 
 BIF = """network "a net" { property note = "x;y"; }
@@ -64,6 +66,8 @@ def _with_another_value(document, rng):
     return document
 
 
+# A few draws read every field that an interval does.
+@patch.multiple(intervals, POSTERIOR_DRAWS=2, POSTERIOR_DRAWS_IF_SAMPLED=2)
 def use(path):
     """Whether the file loads. Reading it or using its model may raise only `InputError`."""
     try:

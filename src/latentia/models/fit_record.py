@@ -35,9 +35,13 @@ class Record:
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     call: str = ""
+    # For each node, how many rows have each state, or lie in each equal part of the range `seen`.
+    histograms: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    # Columns outside the graph that helped to fill its empty cells.
+    auxiliaries: tuple[str, ...] = ()
     # Other kernels for some nodes. `rivals` fit the data about as well as the model's own.
     # The two `probes` are a small step apart, in a direction that no such data could detect.
-    # `resamples` were fitted to bootstrap samples.
+    # `resamples` carry the doubt about kernels that have no posterior of their own.
     rivals: tuple[Kernels, ...] = field(default=(), repr=False)
     probes: tuple[Kernels, ...] = field(default=(), repr=False)
     resamples: tuple[Kernels, ...] = field(default=(), repr=False)

@@ -2,11 +2,13 @@
 
 import inspect
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from math import prod
 from typing import Any
 
 import numpy as np
 
+from latentia.models.equations.shift import Shift
 from latentia.models.equations.system import policies
 from latentia.models.inference.problem import Kernels
 from latentia.models.kernels.base import Kernel
@@ -32,10 +34,30 @@ def replacements(kernels: Kernels, do: Actions) -> dict[str, Kernel]:
     if do is None:
         return {}
     if isinstance(do, str):
-        return policies(do, {name: kernel.node for name, kernel in kernels.items()})
+        rules = policies(do, {name: kernel.node for name, kernel in kernels.items()})
+        return {node: _shifted(kernels[node], rule) for node, rule in rules.items()}
     if not isinstance(do, Mapping):
         raise InputError('`do` maps nodes to their new values, as in do={"X": 1}.')
     return {str(n): _kernel(kernels, variable(kernels, n), action) for n, action in do.items()}
+
+
+def _shifted(own: Kernel, rule: Kernel) -> Kernel:
+    """A rule that names its own node reads the value that the node would otherwise have had."""
+    return Shift.of(own, rule) if rule.node in rule.parents else rule
+
+
+def applied(kernels: Kernels, changes: Kernels) -> Kernels:
+    """The kernels after the changes, each shift moving the node's kernel among these."""
+    if not changes:
+        return kernels
+    shifts = {
+        node: replace(change, own=kernels[node])
+        for node, change in changes.items()
+        if isinstance(change, Shift)
+        and change.own is not kernels[node]
+        and change.moves(kernels[node])
+    }
+    return {**kernels, **changes, **shifts}
 
 
 def summary(kernel: Kernel) -> Any:

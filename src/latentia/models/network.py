@@ -7,6 +7,7 @@ from typing import Any
 
 from latentia.graph.graph import Graph
 from latentia.models import interventions
+from latentia.models.equations.conditions import COMPARISON, as_condition, condition
 from latentia.models.fit_record import Record
 from latentia.models.inference.problem import Evidence, Kernels
 from latentia.models.interventions import Actions
@@ -36,12 +37,48 @@ class BayesianNetwork:
     def variables(self) -> Mapping[str, Variable]:
         return {name: kernel.node for name, kernel in self.kernels.items()}
 
+    @cached_property
+    def measured(self) -> Mapping[str, Variable]:
+        """The nodes whose values a table can give. Those of a fitted hidden node mean nothing."""
+        return {n: v for n, v in self.variables.items() if not (self.record and n in self.hidden)}
+
     def encode(self, given: Evidence) -> dict[str, Any]:
         """Evidence as it is stored."""
         if given is not None and not hasattr(given, "items"):
-            raise InputError('`given` maps nodes to their values, as in given={"X": 1}.')
+            raise InputError(
+                '`given` maps nodes to their values, as in given={"X": 1}, or is a '
+                'condition, as in given="X < 1".'
+            )
         pairs = () if given is None else given.items()
         return {str(n): interventions.variable(self.kernels, n).encode(v) for n, v in pairs}
+
+    def with_conditions(
+        self, targets: Names, given: Evidence | str
+    ) -> "tuple[BayesianNetwork, Evidence]":
+        """This network with a node for each condition that a question names, and the evidence
+        with those that are given set to True."""
+        if isinstance(given, str):
+            texts, given = [given.strip()], {given.strip(): True}
+        elif given is None or not hasattr(given, "items"):
+            texts = []
+        else:
+            pairs = [self._condition_for(node, value) for node, value in given.items()]
+            texts, given = [str(node) for node, _ in pairs], dict(pairs)
+            texts = [text for text in texts if text not in self.kernels and COMPARISON.search(text)]
+        texts += [t for t in as_names(targets) if t not in self.kernels and COMPARISON.search(t)]
+        if not texts:
+            return self, given
+
+        def extended() -> BayesianNetwork:
+            added = [condition(text, self.variables) for text in dict.fromkeys(texts)]
+            kernels = [*self.kernels.values(), *added]
+            return BayesianNetwork(kernels, hidden=self.hidden, record=self.record)
+
+        return self.remembered(("conditions", *texts), extended), given
+
+    def _condition_for(self, node: Any, value: Any) -> tuple[Any, Any]:
+        text = node in self.kernels and as_condition(self.kernels[node].node, value)
+        return (text, True) if text else (node, value)
 
     def changes(self, do: Actions) -> Kernels:
         """The kernels that `do` puts in place of the model's own."""

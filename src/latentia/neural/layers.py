@@ -39,11 +39,15 @@ def new_layers(sizes: Sequence[int], rng: np.random.Generator) -> list[dict[str,
 
 def run_layers(layers: Sequence[dict[str, Array]], signal: Array) -> Array:
     """The output of the stack. Every layer but the last is followed by a SiLU."""
+    return last_inputs(layers, signal) @ layers[-1]["matrix"] + layers[-1]["bias"]
+
+
+def last_inputs(layers: Sequence[dict[str, Array]], signal: Array) -> Array:
     xp = signal.__array_namespace__()
     for layer in layers[:-1]:
         half = (signal @ layer["matrix"] + layer["bias"]) / 2
         signal = half + half * xp.tanh(half)
-    return signal @ layers[-1]["matrix"] + layers[-1]["bias"]
+    return signal
 
 
 def all_finite(tree: Tree) -> bool:

@@ -95,8 +95,9 @@ def test_the_order_of_rows_and_columns_changes_nothing():
 def test_intervals_after_em_come_from_resamples():
     data = with_gaps(lt.simulate("X --> Y", 400, kind="categorical", levels=2).data, 0.2)
     with pytest.raises(lt.InputError, match="resamples=200"):
-        lt.fit("X --> Y", data).query("X", interval=0.95)
-    answer = lt.fit("X --> Y", data, resamples=100).query("X", interval=0.95)
+        lt.fit("X --> Y", data, resamples=0).query("X", interval=0.95)
+    assert lt.fit("X --> Y", data).query("X").interval
+    answer = lt.fit("X --> Y", data, resamples=100).query("X")
     low, high = answer.interval["a"]
     assert high - low == approx(2 * 1.96 * np.sqrt(answer["a"] * answer["b"] / 330), rel=0.25)
 

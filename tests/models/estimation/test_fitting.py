@@ -82,7 +82,7 @@ def test_a_logistic_kernel_agrees_with_scikit_learn():
     truth = Model.parse("X = normal(); Z = normal(); K = (X + normal() > 0) + (Z + normal() > 1)")
     data = truth.sample(600)
     peer = LogisticRegression(C=np.inf, tol=1e-10).fit(data[["X", "Z"]].to_numpy(), data.K)
-    found = lt.fit(truth.graph, data).query("K", {"X": 0.5, "Z": 1})
+    found = lt.fit(truth.graph, data, kernels={"K": "logistic"}).query("K", {"X": 0.5, "Z": 1})
     assert list(found.values()) == approx(peer.predict_proba([[0.5, 1]])[0], abs=1e-4)
 
 
@@ -99,7 +99,7 @@ def test_intervals_cover_the_truth(kind):
     for seed in range(40):
         model = lt.fit(truth.graph, truth.sample(200, seed), resamples=60 * (seed % 2))
         with pytest.MonkeyPatch.context() as patch:
-            patch.setattr("latentia.models.queries.uncertainty.POSTERIOR_DRAWS", 60)
+            patch.setattr("latentia.models.queries.intervals.POSTERIOR_DRAWS", 200)
             interval = model.query("Y", do=do, interval=0.8).interval
         low, high = interval if kind == "linear" else interval["a"]
         covered += low < (true.mean if kind == "linear" else true["a"]) < high

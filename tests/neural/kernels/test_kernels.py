@@ -190,3 +190,12 @@ def test_a_damaged_network_is_refused_on_loading(model, tmp_path):
 def test_a_kernel_that_does_not_suit_its_node_is_refused(kernels, cells, message):
     with pytest.raises(lt.InputError, match=message):
         lt.fit("G --> E", curved(100), arrays={"E": cells}, kernels=kernels)
+
+
+def test_a_network_gives_an_amount_its_skew_and_no_negative_value():
+    x, noise = np.random.default_rng(0).standard_normal((2, 4000))
+    data, kernels = {"X": x, "Y": np.exp(x / 2 + noise)}, {"Y": Network(Training(steps=300))}
+    fitted = lt.fit("X --> Y", data, kernels=kernels)
+    drawn, answer = fitted.sample(5000, do={"X": 1})["Y"], fitted.query("Y", do={"X": 1})
+    assert drawn.min() > 0 and drawn.median() == pytest.approx(np.exp(0.5), rel=0.15)
+    assert answer.mean == pytest.approx(np.e, rel=0.15) and 0.05 < np.ptp(answer.interval) < 1.5

@@ -176,7 +176,7 @@ def awkward():
 
 def test_evidence_that_no_row_had_is_marked_as_a_guess(awkward):
     assert not awkward.query("D", {"A": "a,b", "B": 11}).rests_on_prior
-    assert "No training row had C = False and D = >5" in str(
+    assert "Few training rows had C = False and D = >5" in str(
         awkward.query("A", {"C": False, "D": ">5", "B": 10})
     )
     assert awkward.query("D", {"A": "a,b", "B": 11, "C": True}).rests_on_prior
@@ -255,3 +255,13 @@ def test_an_embedding_of_noise_neither_helps_nor_much_hurts():
         asia.held_out_loss(model, fresh, np.random.default_rng(1), a) for a in (None, shown)
     )
     assert -0.0005 < with_it - without < 0.002
+
+
+def test_evidence_that_few_rows_had_is_marked_as_a_guess():
+    cases = (
+        [("a", "x", "p")] * 200 + [("a", "y", "q"), ("b", "x", "q")] * 100 + [("b", "y", "p")] * 3
+    )
+    table = pd.DataFrame(cases, columns=["A", "B", "C"])
+    network = lt.understudy(table, training=Training(steps=5, hidden=(4,)))
+    assert network.query("C", {"A": "b", "B": "y"}).rests_on_prior
+    assert not network.query("C", {"A": "b", "B": "x"}).rests_on_prior

@@ -1,10 +1,10 @@
 """Fitting a kernel to each node of a DAG."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.data.api import Data
@@ -13,18 +13,19 @@ from latentia.data.table import State
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.text import edge_text
 from latentia.models.estimation import summary
+from latentia.models.estimation.fitters import KernelChoices, choose_fitters
 from latentia.models.estimation.reading import read_rows
+from latentia.models.estimation.resampling import resampled
 from latentia.models.estimation.training_data import TrainingData
-from latentia.models.fit_record import Record
+from latentia.models.fit_record import EmRun, Record
 from latentia.models.inference.problem import Kernels
-from latentia.models.kernels.base import Fitter, Kernel, Parametric
+from latentia.models.kernels.base import Fitter, Kernel, Parametric, Refittable
 from latentia.models.kernels.cpt import TableKernel, Tables
-from latentia.models.kernels.linear_gaussian import Gaussian
-from latentia.models.kernels.logistic import Logistic
+from latentia.models.kernels.variable import Values, Variable
 from latentia.models.model import Model
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
-from latentia.runtime.errors import InputError, check_choice, check_count
+from latentia.runtime.errors import InputError, check_count
 from latentia.runtime.names import ByName
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
@@ -37,7 +38,7 @@ def fit(
     graph: GraphLike,
     data: Data,
     *,
-    kernels: ByName[str | Fitter] | None = None,
+    kernels: KernelChoices = None,
     prior: str | float = "mle",
     equivalent_rows: float = 5.0,
     types: Types = None,
@@ -47,20 +48,23 @@ def fit(
     experiments: str | ByName[ArrayLike] | None = None,
     starts: int | None = None,
     max_iterations: int = 1000,
-    resamples: int = 0,
+    resamples: int | None = None,
     seed: int = 0,
     encoding: str | None = None,
 ) -> Model:
     """Fit a causal model: one kernel, P(node | parents), for each node of a DAG.
 
-    A discrete node gets a table if its parents are discrete and a logistic regression if not, and a
-    number gets a linear-Gaussian kernel. Hidden nodes, written `(H)`, and missing cells are fitted
-    by EM.
+    A discrete node with discrete parents gets a table. For any other, the rows choose: a straight
+    line where one holds, and otherwise curves, interactions, and a family and noise that suit the
+    values. Hidden nodes, written `(H)`, and missing cells are fitted by EM, with the help of any
+    other column that explains those cells.
 
     Args:
         graph: A DAG, or its text.
         data: A pandas or polars frame, an Arrow table, a dict of columns, a 2-D array or a path.
-        kernels: "table", "logistic", "gaussian", "linear" or a `Fitter`, by node.
+        kernels: By node: "auto", "table", "logistic", "ordinal", "gaussian", "linear", "real",
+            "positive", "bounded", "count", a scikit-learn estimator or a `Fitter`. "gaussian" or
+            "linear" alone gives straight lines throughout.
         prior: For tables: "mle", "bdeu", "laplace", "jeffreys" or a pseudo-count.
         equivalent_rows: The weight of the BDeu prior.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
@@ -72,7 +76,8 @@ def fit(
         experiments: A column that names the nodes set in each row, or a row mask by node.
         starts: The number of random starts of EM.
         max_iterations: The limit for each start.
-        resamples: Keep this many bootstrap fits, for intervals where there is no posterior.
+        resamples: Keep this many bootstrap fits of every kernel, for intervals. By default a few
+            are made where there is no posterior.
         seed: The seed of everything random.
         encoding: That of a text file, such as "cp1250", where it is guessed wrongly.
 
@@ -89,39 +94,94 @@ def fit(
     for option, value, least in (
         ("starts", 1 if starts is None else starts, 1),
         ("max_iterations", max_iterations, 1),
-        ("resamples", resamples, 0),
+        ("resamples", resamples or 0, 0),
         ("seed", seed, 0),
     ):
         check_count(option, value, least)
-    dag = _as_dag(Graph.of(graph))
-    rows, notes = read_rows(dag, data, types, states or {}, arrays or {}, weights, experiments)
-    fitters = _fitters(dag, rows, kernels or {}, Tables(prior, equivalent_rows))
-    fitted = _fit_complete(fitters, rows, seed)
+    dag = as_dag(Graph.of(graph))
+    rows, columns, notes = read_rows(
+        dag, data, types, states or {}, arrays or {}, weights, experiments
+    )
+    fitters = choose_fitters(dag, rows, kernels, Tables(prior, equivalent_rows))
+    wide, remarks = _widened(rows, columns, dag.hidden)
+    helpers = [node for node in wide.variables if node not in rows.variables]
     record = Record(
         rows=len(rows),
-        log_likelihood=_log_likelihood(fitted, rows),
+        log_likelihood=None,
         parameters=None,
         rank=None,
         fitted=dag.nodes,
-        assumptions=tuple(summary.assumptions(rows, dag.hidden)),
+        assumptions=tuple(summary.assumptions(rows, dag.hidden, helpers)),
         call=call,
+        histograms=summary.histograms(rows, dag.hidden),
+        auxiliaries=tuple(helpers),
     )
-    flat: int | None = 0
-    if rows.incomplete:
-        from latentia.models.estimation.incomplete import complete
+    if helpers:
+        fitted, record = _by_imputation(
+            record, rows, wide, fitters, resamples, max_iterations, seed
+        )
+    else:
+        fitted = _fit_complete(fitters, rows, rows.incomplete, seed)
+        record = replace(record, log_likelihood=_log_likelihood(fitted, rows))
+        flat: int | None = 0
+        if rows.incomplete:
+            from latentia.models.estimation.incomplete import complete
 
-        found = complete(fitters, rows.grouped(), dag.hidden, starts, max_iterations, seed)
-        fitted |= found.kernels
-        record, flat = _with_search(record, found), found.rank.flat if found.rank else None
-    record = _with_counts(record, fitted, flat)
-    others = _resampled(fitted, fitters, rows, dag.hidden, resamples, max_iterations, seed)
-    record = replace(
-        record, notes=(*notes, *summary.notes(record, fitted)), resamples=tuple(others)
-    )
+            found = complete(fitters, rows.grouped(), dag.hidden, starts, max_iterations, seed)
+            fitted |= found.kernels
+            record, flat = _with_search(record, found), found.rank.flat if found.rank else None
+        others = resampled(fitted, fitters, rows, dag.hidden, resamples, max_iterations, seed)
+        record = _with_counts(replace(record, resamples=tuple(others)), fitted, flat)
+    record = replace(record, notes=(*notes, *remarks, *summary.notes(record, fitted)))
     return Model([fitted[node] for node in dag.nodes], hidden=dag.hidden, record=record)
 
 
-def _as_dag(graph: Graph) -> Graph:
+def _widened(
+    rows: TrainingData, columns: Mapping[str, tuple[Variable, Values]], hidden: frozenset[str]
+) -> tuple[TrainingData, tuple[str, ...]]:
+    """The rows with the other columns that explain their gaps; or a note on why they cannot."""
+    if not columns:
+        return rows, ()
+    from latentia.models.estimation.auxiliaries import with_auxiliaries
+
+    wide = with_auxiliaries(rows, columns, hidden)
+    if not (names := [node for node in wide.variables if node not in rows.variables]):
+        return rows, ()
+    shaped = any(wide.variables[m].shape for node in wide.incomplete for m in wide.members(node))
+    if not hidden and not shaped and all(wide.complete(node).any() for node in wide.incomplete):
+        return wide, ()
+    cause = (
+        "hidden nodes"
+        if hidden
+        else "arrays"
+        if shaped
+        else "columns that are never filled together"
+    )
+    return rows, (
+        f"{listed(names)} would help to explain the empty cells, but cannot be used beside "
+        f"{cause}. Answers may be biased by which cells are empty, unless the graph holds them.",
+    )
+
+
+def _by_imputation(
+    record: Record,
+    rows: TrainingData,
+    wide: TrainingData,
+    fitters: Mapping[str, Fitter],
+    count: int | None,
+    limit: int,
+    seed: int,
+) -> tuple[dict[str, Kernel], Record]:
+    from latentia.models.estimation.imputation import impute
+
+    filled, fits = impute(rows, wide, fitters, count, limit, seed)
+    fitted = _fit_complete(fitters, rows, filled, seed)
+    more = resampled(fitted, fitters, rows, frozenset(), count, limit, seed)
+    others = tuple({**(a or {}), **(b or {})} for a, b in zip_longest(fits, more))
+    return fitted | filled, replace(record, em=EmRun(0, converged=None), resamples=others)
+
+
+def as_dag(graph: Graph) -> Graph:
     unsure = [edge_text(edge) for edge in graph.edges if edge[1] != "-->"]
     if graph.kind in ("cpdag", "mpdag") and unsure:
         raise InputError(
@@ -146,39 +206,10 @@ def _as_dag(graph: Graph) -> Graph:
     return graph.replace(kind="dag")
 
 
-def _fitters(
-    graph: Graph, rows: TrainingData, chosen: Mapping[Any, Any], tables: Tables
-) -> dict[str, Fitter]:
-    named: dict[str, Fitter] = {
-        "table": tables,
-        "logistic": Logistic(),
-        "gaussian": Gaussian(),
-        "linear": Gaussian(separate=False),
-    }
-    chosen = {graph.nodes[graph.index(node)]: choice for node, choice in chosen.items()}
-    fitters = {}
-    for node, variable in rows.variables.items():
-        members = [rows.variables[member] for member in rows.members(node)]
-        usual = "table" if all(member.discrete for member in members) else "logistic"
-        choice = chosen.get(node, usual if variable.discrete else "gaussian")
-        if hasattr(choice, "fit"):
-            fitters[node] = choice
-            continue
-        check_choice("kernel", choice, named)
-        if any(member.shape for member in members):
-            kernel = "VAE" if variable.shape else "Network"
-            raise InputError(
-                f"The kernel of {node!r} involves arrays, so it must be a neural one. Pass "
-                f"kernels={{{node!r}: latentia.neural.{kernel}()}}."
-            )
-        fitters[node] = named[choice]
-    return fitters
-
-
 def _fit_complete(
-    fitters: Mapping[str, Fitter], rows: TrainingData, seed: int
+    fitters: Mapping[str, Fitter], rows: TrainingData, later: Collection[str], seed: int
 ) -> dict[str, Kernel]:
-    """The kernels that need no EM."""
+    """The kernels but those for `later`, whose families have gaps."""
     for node, counts in rows.counts.items():
         if not counts.any():
             cause = (
@@ -190,7 +221,7 @@ def _fit_complete(
                 f"No row tells anything of the kernel of {node!r}, since {cause}. Remove the node, "
                 "or add rows in which it is observed."
             )
-    fitted, later = {}, set(rows.incomplete)
+    fitted = {}
     with Task("Fitting kernels", len(fitters) - len(later)) as task:
         for node in fitters:
             if node not in later:
@@ -205,7 +236,7 @@ def _log_likelihood(kernels: Kernels, rows: TrainingData) -> float | None:
         if isinstance(kernel, TableKernel) and kernel.counts is not None:
             counts = kernel.counts.ravel()
             total += counts[counts > 0] @ kernel.logs[counts > 0]
-        elif isinstance(kernel, Parametric):
+        elif isinstance(kernel, Refittable):
             family = rows.family(node)
             total += family.row_weights() @ kernel.log_prob(family.values, family.parent_values)
         else:
@@ -231,37 +262,3 @@ def _with_counts(record: Record, kernels: Kernels, flat: int | None) -> Record:
     return replace(
         record, parameters=sum(counts), rank=None if flat is None else sum(counts) - flat
     )
-
-
-def _resampled(
-    kernels: Kernels,
-    fitters: Mapping[str, Fitter],
-    rows: TrainingData,
-    hidden: frozenset[str],
-    count: int,
-    limit: int,
-    seed: int,
-) -> Iterator[Kernels]:
-    """Fits to randomly weighted rows: the Bayesian bootstrap, which loses no rare state."""
-    if not count:
-        return
-    from latentia.models.estimation.incomplete import complete_again
-
-    rng, grouped = np.random.default_rng([seed, 1]), rows.grouped()
-    parametric = {node: k for node, k in kernels.items() if isinstance(k, Parametric)}
-    start = {node: parametric[node] for node in rows.incomplete}
-    with Task("Resampling", count) as task:
-        for _ in range(count):
-            sample = replace(grouped, weights=rng.gamma(grouped.row_weights()).clip(1e-100))
-            other: dict[str, Kernel] = {}
-            for node in kernels.keys() - start.keys():
-                family = sample.family(node)
-                other[node] = (
-                    parametric[node].refitted(family)
-                    if node in parametric
-                    else fitters[node].fit(family, seed)
-                )
-            if start:
-                other |= complete_again(start, sample, hidden, limit, rng)
-            yield {node: other[node] for node in kernels}
-            task.advance()

@@ -11,6 +11,7 @@ from latentia.models.inference.problem import Kernels
 from latentia.models.inference.variable_elimination import UNKNOWN, EliminationPlan
 from latentia.models.kernels.base import Family
 from latentia.models.kernels.cpt import TableKernel
+from latentia.models.kernels.design_matrix import square_root
 from latentia.models.kernels.linear_gaussian import GaussianKernel
 from latentia.models.kernels.variable import Values, grid, sizes
 from latentia.runtime.arrays import Floats
@@ -35,6 +36,15 @@ def exact_expectation(kernels: Kernels, rows: TrainingData) -> Expectation | Non
     if all(isinstance(kernels[node], GaussianKernel) for node in rows.incomplete):
         return _Numbers(rows)
     return None
+
+
+def gaussian_completion(
+    kernels: Kernels, rows: TrainingData, rng: np.random.Generator
+) -> dict[str, Values] | None:
+    """The open columns with an exact draw in each gap, if all of them are linear-Gaussian."""
+    if not all(isinstance(kernels[node], GaussianKernel) for node in rows.incomplete):
+        return None
+    return _Numbers(rows).drawn(kernels, rng)
 
 
 def _check_size(cells: int, what: str) -> None:
@@ -199,6 +209,19 @@ class _Numbers:
             logs += rows.counts[node] * kernels[node].log_prob(columns[node], parents)
         covariance[:, -1, -1] = 0
         return logs, columns, covariance
+
+    def drawn(self, kernels: Kernels, rng: np.random.Generator) -> dict[str, Values]:
+        rows, (means, covariance) = self._rows, self._posterior(kernels)
+        roots = square_root(covariance)[self._pattern]
+        values = means + np.einsum("rij,rj->ri", roots, rng.standard_normal(means.shape))
+        return {
+            node: np.where(
+                rows.unknown[node],
+                rows.variables[node].natural(values[np.arange(len(rows)), slot]),
+                self._start[node],
+            )
+            for node, slot in self._slots.items()
+        }
 
     def row_logs(self, kernels: Kernels) -> Floats:
         return self._completed(kernels)[0]

@@ -57,7 +57,7 @@ def without_prior(kernels: Fit) -> Fit:
     }
 
 
-def climb(step: Expectation, start: Fit, rows: float, limit: int, task: Task) -> Climb:
+def climb(step: Expectation, start: Fit, gain: float, limit: int, task: Task) -> Climb:
     """EM that leaps along every two steps where that gains: SQUAREM (Varadhan, Roland 2008)."""
     iterations, reach = 0, 4.0
 
@@ -82,7 +82,7 @@ def climb(step: Expectation, start: Fit, rows: float, limit: int, task: Task) ->
         else:
             reach = max(4.0, length / 4)
         last, here = here, at(ahead)
-        if here.log_likelihood - last.log_likelihood < GAIN_PER_ROW * rows:
+        if here.log_likelihood - last.log_likelihood < gain:
             return here._replace(iterations=iterations, converged=True)
     return here._replace(iterations=iterations)
 
@@ -95,7 +95,7 @@ def search(
     for number in range(starts):
         start = {node: kernel.randomised(rng) for node, kernel in without_prior(forms).items()}
         with Task(f"EM start {number + 1} of {starts}, iterations") as task:
-            ends.append(climb(step, start, rows, limit, task))
+            ends.append(climb(step, start, GAIN_PER_ROW * rows, limit, task))
     sound = [end for end in ends if not _has_collapsed(end.kernels)]
     return sorted(sound or ends, key=lambda end: -end.log_likelihood)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -31,8 +32,11 @@ def read_rows(
     arrays: Mapping[Any, Any],
     weights: Any,
     experiments: Any,
-) -> tuple[TrainingData, tuple[str, ...]]:
-    """The rows, and notes on how they were read. The options are those of `fit`."""
+) -> tuple[TrainingData, dict[str, tuple[Variable, Values]], tuple[str, ...]]:
+    """The rows, the table's other columns if there are gaps, and notes on the reading.
+
+    The options are those of `fit`.
+    """
     weights = aligned(weights, data, "weights")
     if isinstance(experiments, Mapping):
         experiments = {n: aligned(marks, data, "experiments") for n, marks in experiments.items()}
@@ -72,9 +76,32 @@ def read_rows(
         _weights(table.column(weights) if table and isinstance(weights, str) else weights, count),
         _experiments(graph, table, experiments, count),
     )
+    gapped = table is not None and any(table.missing[table.index(node)] for node in plain)
+    others = _other_columns(data, {*graph.nodes, *extra}, declared) if gapped else {}
     if rows.weights is not None and not rows.weights.all():
-        rows = rows.take(rows.weights > 0, rows.weights[rows.weights > 0])
-    return rows, table.notes if table else ()
+        kept = rows.weights > 0
+        rows = rows.take(kept, rows.weights[kept])
+        others = {name: (variable, values[kept]) for name, (variable, values) in others.items()}
+    return rows, others, table.notes if table else ()
+
+
+def _other_columns(
+    data: Any, taken: set[str], types: dict[str, str]
+) -> dict[str, tuple[Variable, Values]]:
+    """Those that are variables. The user did not ask for them, so none is a cause for refusal."""
+    names, table = [name for name in column_names(data) if name not in taken], None
+    try:
+        declared = {name: kind for name, kind in types.items() if name in names}
+        table = as_table(data, columns=names, types=declared) if names else None
+    except InputError as error:
+        table = getattr(error, "rest", None)
+    if table is None:
+        return {}
+    found = {}
+    for name in table.names:
+        with suppress(InputError):
+            found[name] = _column(table, name, None)
+    return found
 
 
 def _without_arrays(

@@ -27,6 +27,8 @@ class TrainingData:
     weights: Floats | None
     # For nodes that were set by an experiment: in which rows.
     set_in: Mapping[str, Flags]
+    # Nodes whose gaps are all to be filled, even where nothing reads them.
+    wanted: frozenset[str] = frozenset()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -50,6 +52,8 @@ class TrainingData:
     @cached_property
     def _roles(self) -> tuple[dict[str, Flags], dict[str, Flags]]:
         read = {node: np.zeros(len(self), bool) for node in self.columns}
+        for node in self.wanted:
+            read[node] |= ~self.set_in[node] if node in self.set_in else True
         counts, unknown = {}, {}
         for node in reversed(list(self.columns)):
             unknown[node] = self.gaps[node] & read[node]
@@ -129,6 +133,10 @@ class TrainingData:
         columns = [column.reshape(len(self), -1) for column in self.columns.values()]
         first, group = distinct([*columns, *self.set_in.values()])
         return self.take(first, np.bincount(group, self.weights).astype(np.float64))
+
+    def reweighted(self, rng: np.random.Generator) -> "TrainingData":
+        """A sample of the Bayesian bootstrap."""
+        return replace(self, weights=rng.gamma(self.row_weights()).clip(1e-100))
 
     def filled(self, rng: np.random.Generator) -> dict[str, Values]:
         """The open columns with arbitrary but likely values in their gaps."""

@@ -12,9 +12,12 @@ from latentia.runtime.wording import listed
 
 
 class SolverOptions(NamedTuple):
+    """`paired` solutions give each node the same random numbers, so that they can be compared."""
+
     method: str = "auto"
     draws: int | None = None
     seed: int = 0
+    paired: bool = False
 
     def checked(self) -> "SolverOptions":
         check_choice("method", self.method, ("auto", "exact", "sampling"))
@@ -63,4 +66,4 @@ class Solver:
             return self._enumeration.solve(kernels, known)
         if self._gaussian:
             return condition(kernels, known, self.part)
-        return weigh(kernels, known, self.part, settings.draws, settings.seed)
+        return weigh(kernels, known, self.part, settings.draws, settings.seed, settings.paired)

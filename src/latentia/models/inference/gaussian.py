@@ -1,9 +1,11 @@
 """Exact answers where the unknown numbers are linear-Gaussian.
 
 Unknown discrete nodes are allowed if their combinations are few and no unknown number bears on
-them. The answer is then a mixture, with one Gaussian for each combination.
+them. The answer is then a mixture, with one Gaussian for each combination. Other noises are
+allowed where they pass only through lines, and nothing that they affect is observed.
 """
 
+from collections.abc import Collection
 from math import inf, log, pi, prod
 from typing import NamedTuple
 
@@ -17,7 +19,7 @@ from latentia.models.inference.problem import (
     impossible,
     weighted_gap,
 )
-from latentia.models.kernels.base import LOG_OF_POINT_MASS, Kernel
+from latentia.models.kernels.base import LOG_OF_POINT_MASS, Affine, Columns, Kernel
 from latentia.models.kernels.variable import Values, Variable, combination, grid, sizes
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import LimitError
@@ -50,7 +52,31 @@ def is_gaussian(kernels: Kernels, part: Part) -> bool:
     cases = prod(sizes(_switches(kernels, part)))
     if cases > 1 and cases * len(part.nodes) ** 2 > MAX_MIXTURE_CELLS:
         return False
-    return all(kernels[node].is_affine or is_countable(kernels[node]) for node in part.nodes)
+    others = [node for node in part.nodes if not kernels[node].is_affine]
+    if not (others := [node for node in others if not is_countable(kernels[node])]):
+        return True
+    # Where no evidence bears on the numbers, means and variances need no normal noise.
+    given = set(part.nodes).difference(part.unknown)
+    return all(is_countable(kernels[node]) for node in given) and all(
+        _has_line(kernels[node], numbers) for node in others
+    )
+
+
+def _has_line(kernel: Kernel, unknown: Collection[str]) -> bool:
+    """Whether an unknown number has a mean that is linear, and a variance that is constant, in the
+    other unknown numbers."""
+    if kernel.node.name not in unknown or not kernel.node.continuous:
+        return False
+    settled = all(parent.discrete or parent.name not in unknown for parent in kernel.parents)
+    return kernel.is_linear or (settled and kernel.has_moments)
+
+
+def _line(kernel: Kernel, parents: Columns, cases: int) -> Affine:
+    if kernel.is_linear:
+        return kernel.affine(parents, cases)
+    mean, variance = kernel.moments(parents, cases)
+    numeric = sum(parent.continuous for parent in kernel.parents)
+    return Affine(mean, np.zeros((cases, numeric)), np.sqrt(variance))
 
 
 def condition(kernels: Kernels, known: Known, part: Part) -> Solution:
@@ -66,12 +92,13 @@ def condition(kernels: Kernels, known: Known, part: Part) -> Solution:
         for v in (kernels[node].node, *kernels[node].parents):
             if v.name not in columns:
                 columns[v.name] = v.repeated(known.get(v.name, v.centre), cases)
-    linear = [node for node in part.nodes if kernels[node].is_affine]
-    logs, means, loadings = _posterior(kernels, known, linear, part.targets, columns, cases)
+    numbers = {node for node in part.unknown if kernels[node].node.continuous}
+    linear = dict.fromkeys(n for n in part.nodes if n in numbers or kernels[n].is_affine)
+    logs, means, loadings = _posterior(kernels, known, [*linear], part.targets, columns, cases)
     unseen = {}
     for node in part.nodes:
         kernel, parents = kernels[node], [columns[p.name] for p in kernels[node].parents]
-        if not kernel.is_affine:
+        if node not in linear:
             logs += kernel.log_prob(columns[node], parents)
         if kernel.has_unseen:
             unseen[node] = kernel.unseen(parents, cases)
@@ -128,8 +155,8 @@ def _forms(
     places = {node: i for i, node in enumerate(nodes)}
     for i, node in enumerate(nodes):
         parents, form = kernels[node].parents, forms[:, i]
-        form[:, 0], slopes, form[:, i + 1] = kernels[node].affine(
-            [columns[p.name] for p in parents], cases
+        form[:, 0], slopes, form[:, i + 1] = _line(
+            kernels[node], [columns[p.name] for p in parents], cases
         )
         for parent, slope in zip((p for p in parents if p.continuous), slopes.T, strict=True):
             if parent.name in known:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf, prod
 from typing import TYPE_CHECKING, Any
+from zlib import crc32
 
 import numpy as np
 from numpy.random import Generator
@@ -16,7 +17,7 @@ from latentia.models.inference.problem import (
     described,
     weighted_gap,
 )
-from latentia.models.kernels.base import Columns, Kernel
+from latentia.models.kernels.base import Columns, Kernel, state_logs
 from latentia.models.kernels.variable import Values, Variable, combination, sizes
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
@@ -31,6 +32,11 @@ ARRAY_DRAWS = 256
 LEAST_EFFECTIVE_DRAWS = 20
 MAX_SAMPLED_CELLS = 1_000_000_000
 _BATCH_CELLS = 5_000_000
+# The error of a difference is measured over this many groups of paired draws.
+_GROUPS = 40
+_MOST_AVERAGED_STATES = 30
+
+Streams = Mapping[str, Generator]
 
 
 def draw(kernels: Kernels, order: Sequence[str], rows: int, rng: Generator) -> dict[str, Values]:
@@ -78,12 +84,17 @@ def as_frame(variables: Sequence[Variable], values: Mapping[str, Values]) -> "pd
     return pd.DataFrame(columns)
 
 
+def own_stream(seed: int, node: str) -> Generator:
+    """A node's random numbers, whichever other nodes are drawn."""
+    return np.random.default_rng([seed, crc32(node.encode(errors="replace"))])
+
+
 def _batches(
-    kernels: Kernels, known: Known, part: Part, draws: int, rng: Generator
+    kernels: Kernels, known: Known, part: Part, draws: int, streams: Streams
 ) -> Iterator[tuple[dict[str, Values], Floats]]:
     """Draws of the unknown nodes, each with the log-likelihood of the evidence."""
     check_cells(kernels, part.targets, draws)
-    batch = max(1, _BATCH_CELLS // _cells(kernels, part.nodes))
+    batch = max(1, _BATCH_CELLS // max(_cells(kernels, part.nodes), 1))
     with Task("Sampling", draws) as task:
         for start in range(0, draws, batch):
             rows = min(batch, draws - start)
@@ -93,9 +104,9 @@ def _batches(
                 kernel = kernels[node]
                 parents = [values[parent.name] for parent in kernel.parents]
                 if node in known:
-                    logs += _likelihood(kernel, values[node], parents, known, rng)
+                    logs += _likelihood(kernel, values[node], parents, known, streams[node])
                 else:
-                    values[node] = kernel.sample(parents, rows, rng)
+                    values[node] = kernel.sample(parents, rows, streams[node])
             yield values, logs
             task.advance(rows)
 
@@ -116,20 +127,21 @@ def _likelihood(
 
 
 def _weighted(
-    kernels: Kernels, known: Known, part: Part, draws: int, rng: Generator
+    kernels: Kernels, known: Known, part: Part, draws: int, streams: Streams, wanted: Sequence[str]
 ) -> tuple[list[Values], Floats, Gap | None]:
-    """The targets' draws, their weights, which sum to 1, and their reliance on unseen cases."""
-    doubtful = [kernels[node] for node in part.nodes if kernels[node].has_unseen]
-    names = {*part.targets, *(p.name for kernel in doubtful for p in kernel.parents if p.discrete)}
+    """Draws of the `wanted` nodes, weights that sum to 1, and their reliance on unseen cases."""
+    doubtful = [kernels[n] for n in {*part.nodes, *part.targets} if kernels[n].has_unseen]
+    doubtful.sort(key=lambda kernel: kernel.node.name)
+    names = {*wanted, *(p.name for kernel in doubtful for p in kernel.parents if p.discrete)}
     kept, flags, logs = [], [], []
-    for values, batch_logs in _batches(kernels, known, part, draws, rng):
+    for values, batch_logs in _batches(kernels, known, part, draws, streams):
         kept.append({name: values[name] for name in names})
         parents = {k.node.name: [values[p.name] for p in k.parents] for k in doubtful}
         flags.append({n: kernels[n].unseen(own, len(batch_logs)) for n, own in parents.items()})
         logs.append(batch_logs)
     weights, columns = _normalised(np.concatenate(logs), kernels, known, part), joined(kept)
     gap = weighted_gap(kernels, joined(flags), weights, columns)
-    return [columns[node] for node in part.targets], weights, gap
+    return [columns[node] for node in wanted], weights, gap
 
 
 def joined(batches: Sequence[Mapping[str, Values]]) -> dict[str, Values]:
@@ -158,18 +170,31 @@ def _default_draws(kernels: Kernels, part: Part) -> int:
     return ARRAY_DRAWS if any(kernels[node].node.shape for node in part.unknown) else DRAWS
 
 
-def weigh(kernels: Kernels, known: Known, part: Part, draws: int | None, seed: int) -> Solution:
+def weigh(
+    kernels: Kernels, known: Known, part: Part, draws: int | None, seed: int, paired: bool = False
+) -> Solution:
     """Likelihood weighting, with the delta-method standard error of each estimate."""
     targets = [kernels[node].node for node in part.targets]
     cells = prod(sizes(targets))
     draws = draws or _default_draws(kernels, part)
-    columns, weights, gap = _weighted(kernels, known, part, draws, np.random.default_rng(seed))
+    if paired:
+        streams = {node: own_stream(seed, node) for node in part.nodes}
+    else:
+        streams = dict.fromkeys(part.nodes, np.random.default_rng(seed))
+    if _is_averaged(kernels, part, paired):
+        return _averaged(kernels, known, part, draws, streams, paired)
+    columns, weights, gap = _weighted(kernels, known, part, draws, streams, part.targets)
+    strays: Any = None
     squares = weights**2
     if cells:
         at = combination(targets, columns, draws)
         values, own = np.bincount(at, weights, cells), np.bincount(at, squares, cells)
         variance = None
         error = np.sqrt(np.maximum(own * (1 - 2 * values) + values**2 * squares.sum(), 0))
+        if paired:
+            groups = np.arange(draws) * _GROUPS // draws
+            strays = np.bincount(groups * cells + at, weights, _GROUPS * cells).reshape(-1, cells)
+            strays = strays - strays.sum(axis=1, keepdims=True) * values
     else:
         numbers = np.column_stack(
             [v.standard(c).reshape(draws, -1) for v, c in zip(targets, columns, strict=True)]
@@ -180,7 +205,42 @@ def weigh(kernels: Kernels, known: Known, part: Part, draws: int | None, seed: i
         off = numbers - values
         variance = weights @ off**2 if targets[0].shape else (off.T * weights) @ off
         error = np.sqrt(squares @ off**2)
-    return Solution("sampling", values, variance, error, 1 / squares.sum(), gap)
+        strays = _strays(weights, off) if paired else None
+    return Solution("sampling", values, variance, error, 1 / squares.sum(), gap, strays)
+
+
+def _strays(weights: Floats, off: Floats) -> Floats:
+    starts = np.searchsorted(np.arange(len(off)) * _GROUPS // len(off), range(_GROUPS))
+    return np.add.reduceat(weights[:, None] * off, starts.clip(max=len(off) - 1))
+
+
+def _is_averaged(kernels: Kernels, part: Part, paired: bool) -> bool:
+    """Whether the one target can give its expectation in each draw, in place of a noisy value."""
+    node, *others = part.targets
+    if others or any(p.name == node for other in part.nodes for p in kernels[other].parents):
+        return False
+    kernel = kernels[node]
+    counted = kernel.has_density and 0 < len(kernel.node.states) <= _MOST_AVERAGED_STATES
+    return kernel.has_moments or (paired and counted)
+
+
+def _averaged(
+    kernels: Kernels, known: Known, part: Part, draws: int, streams: Streams, paired: bool
+) -> Solution:
+    kernel = kernels[part.targets[0]]
+    rest = part._replace(nodes=tuple(node for node in part.nodes if node != kernel.node.name))
+    names = [parent.name for parent in kernel.parents]
+    parents, weights, gap = _weighted(kernels, known, rest, draws, streams, names)
+    within = None
+    if kernel.node.discrete:
+        means = np.exp(state_logs(kernel, parents, draws))
+    else:
+        mean, within = kernel.moments(parents, draws)
+        means = mean[:, None]
+    off = means - (values := weights @ means)
+    variance = None if within is None else np.array([[weights @ (off[:, 0] ** 2 + within)]])
+    error, strays = np.sqrt(weights**2 @ off**2), _strays(weights, off) if paired else None
+    return Solution("sampling", values, variance, error, 1 / float(weights @ weights), gap, strays)
 
 
 def resample(
@@ -188,6 +248,7 @@ def resample(
 ) -> dict[str, Values]:
     """Rows of the targets given the evidence, picked by weight from many more draws."""
     draws = max(_default_draws(kernels, part), 20 * rows)
-    columns, weights, _ = _weighted(kernels, known, part, draws, rng)
+    streams = dict.fromkeys(part.nodes, rng)
+    columns, weights, _ = _weighted(kernels, known, part, draws, streams, part.targets)
     picked = rng.choice(draws, rows, p=weights)
     return {node: column[picked] for node, column in zip(part.targets, columns, strict=True)}

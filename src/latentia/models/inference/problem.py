@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from latentia.models.equations.conditions import COMPARISON
 from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.variable import Values
 from latentia.runtime.arrays import Floats
@@ -49,6 +50,8 @@ class Solution(NamedTuple):
     error: Floats | None = None
     effective_draws: float | None = None
     gap: Gap | None = None
+    # Of a paired solution: what each batch of draws adds to the error of the values.
+    strays: Floats | None = None
 
 
 def needed(kernels: Kernels, nodes: Iterable[str], fixed: Collection[str] = ()) -> list[str]:
@@ -99,8 +102,13 @@ def described(kernels: Kernels, known: Known, nodes: Iterable[str]) -> str:
     """Values as "A = a and B = 1.5"."""
     variables = (kernels[node].node for node in nodes)
     return listed(
-        f"{v.name} = {'the given array' if v.shape else v.decode(known[v.name])}" for v in variables
+        stated(v.name, "the given array" if v.shape else v.decode(known[v.name])) for v in variables
     )
+
+
+def stated(name: str, value: object) -> str:
+    """ "A = a"; or a condition such as "B < 2", which is its own name, if it holds."""
+    return name if value is True and COMPARISON.search(name) else f"{name} = {value}"
 
 
 def impossible(kernels: Kernels, known: Known, part: Part) -> InputError:

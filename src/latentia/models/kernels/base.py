@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from latentia.models.kernels.variable import Values, Variable
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.errors import InputError
 
 # One array of values for each parent, in the kernel's order of parents.
@@ -74,6 +74,38 @@ class Kernel(ABC):
     def affine(self, parents: Columns, rows: int) -> Affine:
         """The linear-Gaussian form for each row. Only discrete parents' columns are read."""
         raise NotImplementedError
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether `affine` gives the mean and spread, though the noise may not be normal."""
+        return self.is_affine
+
+    @property
+    def has_moments(self) -> bool:
+        """Whether a query should use `moments` in place of draws of the node."""
+        return False
+
+    def moments(self, parents: Columns, rows: int) -> tuple[Floats, Floats]:
+        """A number's mean and variance in each row, in standard units."""
+        raise NotImplementedError
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether a number takes whole values only."""
+        return False
+
+    @property
+    def has_posterior(self) -> bool:
+        """Whether `redrawn` carries the doubt that the fitted rows leave."""
+        return False
+
+    def redrawn(self, rng: Generator) -> Self:
+        """A draw from the posterior of the parameters, given complete rows."""
+        return self
+
+    def without_posterior(self) -> Self:
+        """The same distribution, less what only `redrawn` needs."""
+        return self
 
     @property
     def has_unseen(self) -> bool:
@@ -148,6 +180,15 @@ class Family(NamedTuple):
     def row_weights(self) -> Floats:
         return np.ones(len(self.values)) if self.weights is None else self.weights
 
+    def take(self, rows: Rows) -> "Family":
+        return Family(
+            self.node,
+            self.parents,
+            self.values[rows],
+            [column[rows] for column in self.parent_values],
+            None if self.weights is None else self.weights[rows],
+        )
+
 
 class Fitter(Protocol):
     """A choice of kernel and its settings: what `kernels=` takes for a node."""
@@ -155,8 +196,20 @@ class Fitter(Protocol):
     def fit(self, family: Family, seed: int) -> Kernel: ...
 
 
-class Parametric(Kernel):
-    """A kernel with a fixed list of parameters, as EM, the rank test and intervals need."""
+class Refittable(Kernel):
+    """A kernel whose form can be fitted to other rows, as filling gaps and resampling need."""
+
+    @property
+    def has_posterior(self) -> bool:
+        return True
+
+    @abstractmethod
+    def refitted(self, family: Family) -> Self:
+        """The same form of kernel, fitted to other rows."""
+
+
+class Parametric(Refittable):
+    """A kernel with a fixed list of parameters, as exact EM and the rank test need."""
 
     @property
     @abstractmethod
@@ -170,16 +223,16 @@ class Parametric(Kernel):
     def with_parameters(self, vector: Floats) -> Self: ...
 
     @abstractmethod
-    def refitted(self, family: Family) -> Self:
-        """The same form of kernel, fitted to other rows."""
-
-    @abstractmethod
     def randomised(self, rng: Generator) -> Self:
         """The same form of kernel, with arbitrary parameters far from any boundary."""
 
-    @abstractmethod
-    def redrawn(self, rng: Generator) -> Self:
-        """A draw from the posterior of the parameters, given complete rows."""
+
+def state_logs(kernel: Kernel, parents: Columns, rows: int) -> Floats:
+    """The log-probability of each state of a discrete node, as a column."""
+    if own := getattr(kernel, "state_logs", None):
+        return np.asarray(own(parents, rows))
+    states = range(len(kernel.node.states))
+    return np.column_stack([kernel.log_prob(np.full(rows, k), parents) for k in states])
 
 
 def check_array(kernel: Kernel, field: str, shape: tuple[int, ...]) -> None:

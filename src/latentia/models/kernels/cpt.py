@@ -194,10 +194,12 @@ def quantile(probabilities: Floats, levels: Floats) -> Values:
     return (levels[:, None] >= probabilities.cumsum(axis=1)[:, :-1]).sum(axis=1)
 
 
-def aligned(lines: Sequence[Sequence[str]]) -> str:
-    """Cells in columns, the first flush left and the others flush right."""
-    first, *rest = (max(map(len, column)) for column in zip(*lines, strict=True))
+def aligned(lines: Sequence[Sequence[str]], figures: int | None = None) -> str:
+    """Cells in columns, flush left but for the `figures` after the first: by default, all."""
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    right = range(1, len(widths) if figures is None else 1 + figures)
+    pads = [str.rjust if at in right else str.ljust for at in range(len(widths))]
     return "\n".join(
-        "  ".join([label.ljust(first), *map(str.rjust, cells, rest)]).rstrip()
-        for label, *cells in lines
+        "  ".join(pad(cell, n) for pad, cell, n in zip(pads, line, widths, strict=True)).rstrip()
+        for line in lines
     )

@@ -24,7 +24,7 @@ Absent = tuple[tuple[int, ...], ...]
 def owners(parents: Sequence[Variable]) -> NDArray[np.intp]:
     """For each term, the position of its parent; -1 for the constant, which comes first."""
     widths = [len(parent.states) - 1 if parent.discrete else 1 for parent in parents]
-    return np.repeat(np.arange(-1, len(parents)), [1, *widths])
+    return np.arange(-1, len(parents)).repeat([1, *widths])
 
 
 def numeric_terms(parents: Sequence[Variable]) -> list[int]:
@@ -126,5 +126,7 @@ def in_lines(equation: str) -> str:
     return "\n".join(lines)
 
 
-def drawn_around(centre: Floats, covariance: Floats, rng: np.random.Generator) -> Floats:
-    return rng.multivariate_normal(centre, covariance, check_valid="ignore", method="eigh")
+def square_root(covariance: Floats) -> Floats:
+    """R with R R' = covariance, for one matrix or a stack. It turns normal draws into errors."""
+    variances, axes = np.linalg.eigh(covariance)
+    return np.asarray((axes * np.sqrt(variances.clip(0))[..., None, :]) @ axes.mT)

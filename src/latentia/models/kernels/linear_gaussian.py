@@ -77,6 +77,11 @@ class GaussianKernel(Mechanism, Parametric):
             return matrix @ self.coefficients[0], self.spreads
         return (matrix * self.coefficients[which]).sum(axis=1), self.spreads[which]
 
+    def residuals(self, values: Values, parents: Columns) -> Floats:
+        """In standard deviations of the noise."""
+        mean, spread = self._moments(parents, len(values))
+        return np.asarray((self.node.standard(values) - mean) / spread)
+
     def noise(self, rows: int, rng: Generator) -> Values:
         return rng.standard_normal(rows)
 
@@ -85,8 +90,7 @@ class GaussianKernel(Mechanism, Parametric):
         return self.node.natural(mean + spread * noise)
 
     def abduct(self, values: Values, parents: Columns, rng: Generator) -> Values:
-        mean, spread = self._moments(parents, len(values))
-        return (self.node.standard(values) - mean) / spread
+        return self.residuals(values, parents)
 
     def log_prob(self, values: Values, parents: Columns) -> Floats:
         mean, spread = self._moments(parents, len(values))
@@ -104,6 +108,10 @@ class GaussianKernel(Mechanism, Parametric):
     @property
     def is_affine(self) -> bool:
         return True
+
+    def moments(self, parents: Columns, rows: int) -> tuple[Floats, Floats]:
+        mean, spread = self._moments(parents, rows)
+        return mean, np.broadcast_to(spread**2, rows)
 
     def affine(self, parents: Columns, rows: int) -> Affine:
         centred = [
@@ -156,13 +164,14 @@ class GaussianKernel(Mechanism, Parametric):
             return self
         freedom = np.maximum(self.counts - self.coefficients.shape[1], 1)
         spreads = self.spreads * np.sqrt(np.maximum(self.counts, 1) / rng.chisquare(freedom))
-        coefficients = [
-            design_matrix.drawn_around(centre, spread**2 * leverage, rng)
-            for centre, spread, leverage in zip(
-                self.coefficients, spreads, self.leverage, strict=True
-            )
-        ]
-        return replace(self, coefficients=np.array(coefficients), spreads=spreads)
+        errors = (self._roots @ rng.standard_normal((*self.coefficients.shape, 1)))[..., 0]
+        coefficients = self.coefficients + spreads[:, None] * errors
+        return replace(self, coefficients=coefficients, spreads=spreads)
+
+    @cached_property
+    def _roots(self) -> Floats:
+        assert self.leverage is not None
+        return design_matrix.square_root(self.leverage)
 
     def equations(self) -> list[dict[str, float]]:
         """Each regression's coefficients in the user's units, by label; "" is the constant."""
@@ -225,14 +234,28 @@ def _check_separable(family: Family, rows_per_coefficient: int) -> None:
             f"{family.node.name!r} would have more than {MAX_REGRESSIONS:,} regressions. {way_on}"
         )
     which, matrix = _design(family.parents, family.parent_values, len(family.values), True)
-    for j in np.unique(which):
-        part = matrix[which == j]
-        enough = len(part) > rows_per_coefficient * part.shape[1]
-        if not enough or np.linalg.cond(part.T @ part) > 1 / design_matrix.SINGULAR:
-            raise InputError(
-                f"Too few rows, or too little variation, to regress {family.node.name!r} on its "
-                f"parents where {spelled_out(switches, j)}. {way_on}"
-            )
+    counts = np.bincount(which)
+    poor = (counts > 0) & (counts <= rows_per_coefficient * matrix.shape[1])
+    if not poor.any():
+        sizes_of = np.linalg.eigvalsh(_products(which, matrix, None, len(counts)))
+        poor = (counts > 0) & (sizes_of[:, 0] < design_matrix.SINGULAR * sizes_of[:, -1])
+    if poor.any():
+        raise InputError(
+            f"Too few rows, or too little variation, to regress {family.node.name!r} on its "
+            f"parents where {spelled_out(switches, poor.argmax())}. {way_on}"
+        )
+
+
+def _products(which: Values, matrix: Floats, weights: Floats | None, count: int) -> Floats:
+    """X'WX for the rows of each regression."""
+    weighted = matrix if weights is None else matrix * weights[:, None]
+    if count == 1:
+        return (weighted.T @ matrix)[None]
+    products = np.empty((count, matrix.shape[1], matrix.shape[1]))
+    for i, j in zip(*np.triu_indices(matrix.shape[1]), strict=True):
+        sums = np.bincount(which, weighted[:, i] * matrix[:, j], count)
+        products[:, i, j] = products[:, j, i] = sums
+    return products
 
 
 def _switched(parents: tuple[Variable, ...], columns: Columns, rows: int) -> Values:
@@ -254,19 +277,17 @@ def _design(
 def _least_squares(family: Family, separate: bool) -> dict[str, Any]:
     """The fields of a fitted kernel."""
     which, matrix = _design(family.parents, family.parent_values, len(family.values), separate)
-    joint = np.column_stack([matrix, family.node.standard(family.values)])
+    joint = np.vstack([matrix.T, family.node.standard(family.values)]).T
     regressors = [p for p in family.parents if p.continuous or not separate]
     numbers = [*design_matrix.numeric_terms(regressors), matrix.shape[1]]
     count = prod(len(p.states) for p in family.parents if p.discrete and separate)
-    weights = family.row_weights()
-    products = np.zeros((count, joint.shape[1], joint.shape[1]))
-    for j in range(count):
-        rows = which == j if separate else slice(None)
-        products[j] = (joint[rows].T * weights[rows]) @ joint[rows]
-        if family.doubt is not None:
-            products[j][np.ix_(numbers, numbers)] += np.tensordot(
-                weights[rows], family.doubt[rows], 1
-            )
+    products = _products(which, joint, family.weights, count)
+    if family.doubt is not None:
+        weights = family.row_weights()
+        for j in range(count):
+            rows = which == j if separate else slice(None)
+            doubt = np.tensordot(weights[rows], family.doubt[rows], 1)
+            products[j][np.ix_(numbers, numbers)] += doubt
     counts, crossed = products[:, 0, 0], products[:, :-1, -1]
     leverage = np.linalg.pinv(products[:, :-1, :-1], design_matrix.SINGULAR / 100, hermitian=True)
     coefficients = (leverage @ crossed[..., None])[..., 0]

@@ -1,6 +1,7 @@
 """The kernel of a discrete node whose parents include numbers, or are too many for a table."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -35,15 +36,15 @@ class LogisticKernel(Parametric):
         check_array(self, "coefficients", shape)
         check_array(self, "covariance", (self.coefficients.size,) * 2)
 
-    def _logs(self, parents: Columns, rows: int) -> Floats:
+    def state_logs(self, parents: Columns, rows: int) -> Floats:
         odds = design_matrix.terms(self.parents, parents, rows) @ self.coefficients.T
         return log_probabilities(np.column_stack([np.zeros(rows), odds]))
 
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
-        return quantile(np.exp(self._logs(parents, rows)), rng.random(rows))
+        return quantile(np.exp(self.state_logs(parents, rows)), rng.random(rows))
 
     def log_prob(self, values: Values, parents: Columns) -> Floats:
-        return self._logs(parents, len(values))[np.arange(len(values)), values]
+        return self.state_logs(parents, len(values))[np.arange(len(values)), values]
 
     @property
     def has_unseen(self) -> bool:
@@ -72,9 +73,12 @@ class LogisticKernel(Parametric):
     def redrawn(self, rng: Generator) -> Self:
         if not self.coefficients.size:
             return self
-        return self.with_parameters(
-            design_matrix.drawn_around(self.parameters(), self.covariance, rng)
-        )
+        error = self._root @ rng.standard_normal(len(self._root))
+        return self.with_parameters(self.parameters() + error)
+
+    @cached_property
+    def _root(self) -> Floats:
+        return design_matrix.square_root(self.covariance)
 
     def __str__(self) -> str:
         name, (first, *others) = self.node.name, self.node.states

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from latentia.models.kernels.base import Columns, Kernel, Mechanism
+from latentia.models.kernels.base import Columns, Kernel, Mechanism, state_logs
 from latentia.models.kernels.cpt import quantile
 from latentia.models.kernels.variable import Values
 from latentia.runtime.arrays import Floats
@@ -20,8 +20,7 @@ class _Coupling(Mechanism):
         return self.kernel.log_prob(values, parents)
 
     def _logs(self, parents: Columns, rows: int) -> Floats:
-        states = range(len(self.node.states))
-        return np.column_stack([self.log_prob(np.full(rows, k), parents) for k in states])
+        return state_logs(self.kernel, parents, rows)
 
     def __str__(self) -> str:
         return str(self.kernel)

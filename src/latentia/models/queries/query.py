@@ -1,13 +1,14 @@
 """From a user's question to its answer."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import product
 from math import prod
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from latentia.models import interventions
+from latentia.models.equations.shift import Shift
 from latentia.models.inference.discrete import Enumeration, is_enumerable
 from latentia.models.inference.dispatch import Solver, SolverOptions
 from latentia.models.inference.problem import Evidence, Kernels, Known, Part, Solution, needed
@@ -15,32 +16,52 @@ from latentia.models.interventions import Actions
 from latentia.models.kernels.fixed import Fixed
 from latentia.models.kernels.variable import Variable, sizes
 from latentia.models.network import BayesianNetwork
-from latentia.models.queries import uncertainty
+from latentia.models.queries import intervals, support, uncertainty
+from latentia.models.queries.deferred import Later
 from latentia.models.queries.result import Distribution, Estimate, Explanation, Undetermined
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.names import Names, as_names
-from latentia.runtime.wording import figure, listed
+from latentia.runtime.wording import listed
 
 MAX_JOINT_STATES = 1_000_000
+
+
+class Posed(NamedTuple):
+    """A question made ready to solve. `used` are the nodes whose kernels it rests on."""
+
+    asked: tuple[str, ...]
+    evidence: Known
+    changes: Kernels
+    used: Sequence[str]
+    solve: intervals.Solve
 
 
 def query(
     model: BayesianNetwork,
     targets: Names,
-    given: Evidence,
+    given: Evidence | str,
     do: Actions,
-    level: Any,
+    interval: Any,
     settings: SolverOptions,
 ) -> Any:
+    targets = as_names(targets)
+    model, given = model.with_conditions(targets, given)
+    posed = pose(model, targets, given, do, settings.method)
+    return answer(model, posed, describe(model, posed), interval, settings)
+
+
+def pose(
+    model: BayesianNetwork, targets: Names, given: Evidence, do: Actions, method: str
+) -> Posed:
     asked, evidence = read_targets(model, targets), model.encode(given)
     for node in asked:
         if node in evidence:
             raise InputError(f"{node!r} is both asked about and given. Name it only once.")
     changes = model.changes(do)
-    kernels = {**model.kernels, **changes}
+    kernels = interventions.applied(model.kernels, changes)
     fixed = fixed_values({**model.held, **changes}, [*asked, *evidence])
-    form = asked, tuple(evidence), tuple(fixed), settings.method
+    form = asked, tuple(evidence), tuple(fixed), method
     # Fixing values changes no plan, unless the plan reads the fixed node's own kernel.
     if changes.keys() <= fixed.keys():
         solver = model.remembered(form, lambda: Solver(kernels, *form))
@@ -48,11 +69,12 @@ def query(
         solver = Solver(kernels, *form)
     known = {**evidence, **fixed}
 
-    def solve(others: Kernels) -> Solution:
-        return solver.solve({**others, **changes} if changes else others, known, settings)
+    def solve(others: Kernels, settings: SolverOptions) -> Solution:
+        return solver.solve(interventions.applied(others, changes), known, settings)
 
-    question = describe(model, asked, evidence, changes, solver.part.nodes)
-    return answer(model, changes, solve, question, solver.part.nodes, level, settings.seed)
+    replaced = {node for node, change in changes.items() if not isinstance(change, Shift)}
+    used = [node for node in solver.part.nodes if node not in replaced]
+    return Posed(asked, evidence, changes, used, solve)
 
 
 def read_targets(model: BayesianNetwork, targets: Names) -> tuple[str, ...]:
@@ -80,33 +102,28 @@ def fixed_values(kernels: Kernels, named: Sequence[str]) -> dict[str, Any]:
     return {n: k.value for n, k in kernels.items() if type(k) is Fixed and n not in named}
 
 
-def describe(
-    model: BayesianNetwork,
-    asked: tuple[str, ...],
-    evidence: Known,
-    changes: Kernels,
-    used: Sequence[str],
-) -> dict[str, Any]:
-    """The fields that every answer has. `used` are the nodes whose kernels it rests on."""
-    kernels = model.kernels
-    notes = [caveat for node in used if (caveat := model.caveats.get(node))]
-    if model.record:
-        held = fixed_values({**model.held, **changes}, ())
-        for node, value in (*evidence.items(), *held.items()):
-            seen = kernels[node].node.seen
-            if seen and not seen[0] <= value <= seen[1]:
-                notes.append(
-                    f"The data have {node} only from about {figure(seen[0])} to {figure(seen[1])}, "
-                    f"so at {figure(value)} this answer rests on the form of the kernels alone."
-                )
-        notes += _notes_on_em(model, asked, evidence, changes)
+def describe(model: BayesianNetwork, posed: Posed) -> dict[str, Any]:
+    """The fields that every answer has. Its notes are yet to be worked out."""
+    kernels, evidence = model.kernels, posed.evidence
     return {
-        "targets": asked,
+        "targets": posed.asked,
         "given": {node: kernels[node].node.decode(value) for node, value in evidence.items()},
-        "do": {node: interventions.summary(kernel) for node, kernel in changes.items()},
-        "notes": tuple(dict.fromkeys(notes)),
+        "do": {node: interventions.summary(kernel) for node, kernel in posed.changes.items()},
+        "notes": Later(lambda: tuple(dict.fromkeys(_notes(model, posed)))),
         "assumptions": model.record.assumptions if model.record and model.record.em else (),
     }
+
+
+def _notes(model: BayesianNetwork, posed: Posed) -> Iterator[str]:
+    asked, evidence, changes, used, _ = posed
+    yield from (caveat for node in used if (caveat := model.caveats.get(node)))
+    if model.record:
+        known = {**evidence, **fixed_values({**model.held, **changes}, ())}
+        read = {*used, *(parent.name for node in used for parent in model.kernels[node].parents)}
+        yield from support.on_values(model, {n: v for n, v in known.items() if n in read})
+        yield from support.on_states(model, known, used)
+        yield from support.on_actions(model, changes, asked)
+        yield from _notes_on_em(model, asked, evidence, changes)
 
 
 def _notes_on_em(
@@ -135,52 +152,129 @@ def _notes_on_em(
         yield "Some estimates lie at 0 or 1, a sign that the data say little of the hidden nodes."
 
 
+class Worked(NamedTuple):
+    """A solution, whether the data determine it, and its interval, which is computed on demand."""
+
+    solution: Solution
+    doubt: uncertainty.Doubt
+    ends: Later[intervals.Ends]
+    fields: dict[str, Any]
+
+    def limits(self, change: Callable[[Floats], Any]) -> Any:
+        """The interval in the user's terms."""
+        if self.fields.get("level") is None:
+            return None
+        return self.ends.then(lambda ends: None if ends.values is None else change(ends.values))
+
+
+def work(
+    model: BayesianNetwork,
+    solve: intervals.Solve,
+    used: Sequence[str],
+    question: dict[str, Any],
+    interval: Any,
+    settings: SolverOptions,
+    extend: Callable[[Solution], Solution] = lambda solution: solution,
+    count: int | None = None,
+) -> Worked:
+    """Solve, and test whether the data determine the solution.
+
+    `extend` adds values that follow from the solution's, and need an interval too. `count`
+    limits the posterior draws, for a question that is dear to solve.
+    """
+    level = intervals.read_level(model, interval)
+    if interval and (reason := intervals.obstacle(model, used)):
+        raise InputError(reason)
+    solution = solve(model.kernels, settings)
+    doubt = uncertainty.examine(model, lambda kernels: solve(kernels, settings), solution)
+
+    def ends() -> intervals.Ends:
+        if level is None or doubt.reason:
+            return intervals.Ends()
+        return intervals.interval(
+            model,
+            lambda *given: extend(solve(*given)),
+            used,
+            extend(solution),
+            level,
+            settings,
+            count,
+        )
+
+    later = Later(ends)
+    notes = question["notes"].then(lambda own: (*doubt.notes, *own, *later().notes))
+    fields = {**question, "method": solution.method, "notes": notes}
+    if not doubt.reason:
+        fields |= {"level": level, "effective_draws": solution.effective_draws}
+    return Worked(solution, doubt, later, fields)
+
+
 def answer(
     model: BayesianNetwork,
-    changes: Kernels,
-    solve: uncertainty.Solve,
+    posed: Posed,
     question: dict[str, Any],
-    used: Sequence[str],
-    level: Any,
-    seed: int,
+    interval: Any,
+    settings: SolverOptions,
 ) -> Distribution | Estimate | Undetermined:
-    """Solve, test whether the data determine the solution, and put it in the user's terms."""
-    solution = solve(model.kernels)
-    found = uncertainty.examine(model, solve, solution)
-    targets = [changes.get(node, model.kernels[node]).node for node in question["targets"]]
-    fields = {**question, "method": solution.method, "notes": (*found.notes, *question["notes"])}
-    if found.reason:
-        possible = None if found.bounds is None else _ranges(targets, *found.bounds)
-        return Undetermined(**fields, reason=found.reason, possible=possible)
-    ends = None
-    if level:
-        fields["level"] = level = 0.95 if level is True else level
-        ends = uncertainty.interval(model, solve, used, solution, level, seed)
-    fields["effective_draws"] = solution.effective_draws
+    """The solution in the user's terms."""
+    targets = [posed.changes.get(node, model.kernels[node]).node for node in posed.asked]
+    found = work(model, posed.solve, posed.used, question, interval, settings, with_mean(targets))
+    solution, doubt = found.solution, found.doubt
+    if doubt.reason:
+        possible = None if doubt.bounds is None else ranges(targets, *doubt.bounds)
+        return Undetermined(**found.fields, reason=doubt.reason, possible=possible)
     if not targets[0].discrete:
-        return _estimate(targets, solution, ends, fields)
+        return _estimate(targets, found)
+    count = len(solution.values)
     return Distribution(
-        **fields,
-        probabilities=_by_state(targets, solution.values.tolist()),
-        error=None if solution.error is None else _by_state(targets, solution.error.tolist()),
-        interval=None if ends is None else _ranges(targets, *ends),
-        rests_on_prior=found.rests_on_prior,
+        **found.fields,
+        probabilities=by_state(targets, solution.values.tolist()),
+        error=None if solution.error is None else by_state(targets, solution.error.tolist()),
+        interval=found.limits(lambda ends: ranges(targets, *ends[:, :count].clip(0, 1))),
+        mean_interval=found.limits(lambda ends: tuple(ends[:, count:].ravel().tolist()) or None),
+        rests_on_prior=doubt.rests_on_prior,
     )
 
 
-def _by_state(targets: Sequence[Variable], values: Any) -> dict[Any, Any]:
+def numeric_states(targets: Sequence[Variable]) -> Floats | None:
+    """The states of a single target, if they are numbers."""
+    states = targets[0].states
+    if len(targets) > 1 or not states or any(isinstance(state, str) for state in states):
+        return None
+    return np.array(states, np.float64)
+
+
+def with_mean(targets: Sequence[Variable]) -> Callable[[Solution], Solution]:
+    """Adds the mean to the probabilities of states that are numbers."""
+
+    def extended(solution: Solution) -> Solution:
+        if (states := numeric_states(targets)) is None:
+            return solution
+        mean, error = solution.values @ states, solution.error
+        if solution.strays is not None:
+            error = np.linalg.norm(
+                np.column_stack([solution.strays, solution.strays @ states]), axis=0
+            )
+        elif error is not None and solution.effective_draws:
+            variance = solution.values @ (states - mean) ** 2 / solution.effective_draws
+            error = np.append(error, np.sqrt(variance))
+        return solution._replace(values=np.append(solution.values, mean), error=error)
+
+    return extended
+
+
+def by_state(targets: Sequence[Variable], values: Any) -> dict[Any, Any]:
     keys = targets[0].states if len(targets) == 1 else product(*(v.states for v in targets))
     return dict(zip(keys, values, strict=True))
 
 
-def _ranges(targets: Sequence[Variable], low: Floats, high: Floats) -> dict[Any, Any]:
-    return _by_state(targets, zip(low.tolist(), high.tolist(), strict=True))
+def ranges(targets: Sequence[Variable], low: Floats, high: Floats) -> dict[Any, Any]:
+    return by_state(targets, zip(low.tolist(), high.tolist(), strict=True))
 
 
-def _estimate(
-    targets: Sequence[Variable], solution: Solution, ends: Floats | None, fields: dict[str, Any]
-) -> Estimate:
+def _estimate(targets: Sequence[Variable], found: Worked) -> Estimate:
     centre, scale = np.array([[v.centre, v.scale] for v in targets]).T
+    solution = found.solution
     variance, shape = np.asarray(solution.variance), targets[0].shape
 
     def shaped(values: Floats) -> Any:
@@ -189,18 +283,17 @@ def _estimate(
         return values if len(targets) > 1 else float(values[0])
 
     return Estimate(
-        **fields,
+        **found.fields,
         mean=shaped(centre + scale * solution.values),
         sd=shaped(scale * np.sqrt(variance if shape else variance.diagonal())),
         covariance=variance * np.outer(scale, scale) if len(targets) > 1 else None,
         error=None if solution.error is None else shaped(scale * solution.error),
-        interval=None
-        if ends is None
-        else (shaped(centre + scale * ends[0]), shaped(centre + scale * ends[1])),
+        interval=found.limits(lambda ends: tuple(shaped(centre + scale * end) for end in ends)),
     )
 
 
-def most_probable(model: BayesianNetwork, given: Evidence, do: Actions) -> Any:
+def most_probable(model: BayesianNetwork, given: Evidence | str, do: Actions) -> Any:
+    model, given = model.with_conditions((), given)
     evidence, changes = model.encode(given), model.changes(do)
     kernels = {**model.kernels, **changes}
     fixed = fixed_values({**model.held, **changes}, list(evidence))
@@ -208,10 +301,14 @@ def most_probable(model: BayesianNetwork, given: Evidence, do: Actions) -> Any:
     unknown = tuple(node for node in kernels if node not in evidence and node not in fixed)
     if not unknown:
         raise InputError("Every node is given or fixed, so nothing is left to explain.")
-    question = describe(model, unknown, evidence, changes, nodes)
-    question["targets"] = ()
-    if all(kernels[node].node.continuous for node in unknown):
-        means = query(model, unknown, given, do, None, SolverOptions("exact"))
+
+    def solve(others: Kernels, settings: object = None) -> Solution:
+        return enumeration.best(interventions.applied(others, changes), {**evidence, **fixed})
+
+    question = describe(model, Posed(unknown, evidence, changes, nodes, solve))
+    question |= {"targets": (), "notes": question["notes"]()}
+    if all(kernels[node].node.continuous and kernels[node].is_affine for node in unknown):
+        means = query(model, unknown, given, do, False, SolverOptions("exact"))
         if not means.determined:
             return means
         world = dict(zip(unknown, np.ravel(means.mean).tolist(), strict=True))
@@ -219,13 +316,10 @@ def most_probable(model: BayesianNetwork, given: Evidence, do: Actions) -> Any:
     if not is_enumerable(kernels, Part(nodes, unknown)):
         raise InputError(
             "A most probable explanation needs the open nodes to be all discrete or all "
-            "linear-Gaussian. Give the other nodes' values, or query some nodes jointly."
+            "linear-Gaussian. Give the other nodes' values, query some nodes jointly, or fit "
+            'straight lines with kernels="gaussian".'
         )
     enumeration = Enumeration(kernels, Part(nodes, unknown))
-
-    def solve(others: Kernels) -> Solution:
-        return enumeration.best({**others, **changes}, {**evidence, **fixed})
-
     solution = solve(model.kernels)
     found = uncertainty.examine(model, solve, solution)
     question["notes"] = (*found.notes, *question["notes"])

@@ -6,7 +6,9 @@ from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
+from latentia.models.inference.problem import stated
 from latentia.models.kernels.cpt import aligned
+from latentia.models.queries.deferred import Deferred
 from latentia.runtime.errors import InputError
 from latentia.runtime.results import Document, Result, plain
 from latentia.runtime.wording import figure, listed, wrapped
@@ -31,19 +33,16 @@ class Answer(Result):
     counterfactual: bool = False
     method: str = "exact"
     effective_draws: float | None = None
-    # The level of `interval`, where one was asked for.
+    # The level of `interval`, where there is one.
     level: float | None = None
     assumptions: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
+    notes: Deferred[tuple[str, ...]] = field(default=Deferred(()))
 
     def to_dict(self) -> Document:
         return {"determined": self.determined, **super().to_dict()}
 
-    def _question(self, operator: str) -> str:
-        given, do = (
-            ", ".join(f"{node} = {_short(value)}" for node, value in values.items())
-            for values in (self.given, self.do)
-        )
+    def _question(self, operator: str, actions: Mapping[str, Any] | None = None) -> str:
+        given, do = map(spelled, (self.given, self.do if actions is None else actions))
         asked = ", ".join(self.targets) or "the other nodes"
         if self.counterfactual:
             asked, do = f"{asked} had {do}" if do else asked, ""
@@ -52,9 +51,13 @@ class Answer(Result):
 
     def _with_remarks(self, body: str) -> str:
         remarks = [*self.notes, *(f"Assumed: {sentence}" for sentence in self.assumptions)]
-        if self.effective_draws is not None:
+        error = getattr(self, "error", None)
+        errors = [*error.values()] if isinstance(error, Mapping) else error
+        if self.effective_draws and errors is not None and (largest := np.max(errors)) > 1e-12:
             remarks.insert(
-                0, f"Estimated by sampling, from {self.effective_draws:,.0f} effective draws."
+                0,
+                f"Computed by simulation, from {self.effective_draws:,.0f} effective draws, to "
+                f"within about {figure(2 * float(largest), 1)}.",
             )
         return "\n".join([body, *(wrapped(remark) for remark in remarks)])
 
@@ -63,12 +66,14 @@ class Answer(Result):
 class Distribution(Answer, Mapping[Any, float]):
     """`{state: probability}`; for several targets the keys are tuples of states.
 
-    `error` is the standard error from sampling. `interval` is the doubt that the data leave.
+    `interval` is the doubt that the data leave, and `mean_interval` that about the `mean`. `error`
+    is the standard error of a simulation, which more `draws` would remove.
     """
 
     probabilities: Mapping[Any, float]
     error: Mapping[Any, float] | None = None
-    interval: Mapping[Any, Range] | None = None
+    interval: Deferred[Mapping[Any, Range] | None] = field(default=Deferred(None))
+    mean_interval: Deferred[Range | None] = field(default=Deferred(None))
     rests_on_prior: bool = False
 
     def __getitem__(self, state: Any) -> float:
@@ -98,12 +103,15 @@ class Distribution(Answer, Mapping[Any, float]):
         lines = []
         for state, p in list(self.items())[:MAX_PRINTED_STATES]:
             lines.append([f"  {_label(state)}", _probability(p)])
-            if self.error:
-                lines[-1].append(f"± {self.error[state]:.4f}")
             if self.interval:
-                lines[-1].append(_interval(self.level, *map(_probability, self.interval[state])))
+                lines[-1].append(
+                    interval_text(self.level, *map(_probability, self.interval[state]))
+                )
         more = len(self) - MAX_PRINTED_STATES
         tail = f"\n  ... and {more:,} more" if more > 0 else ""
+        if len(self) > 2 and (ends := self.mean_interval):
+            limits = interval_text(self.level, *(figure(end, 4) for end in ends))
+            tail += f"\n  mean {figure(self.mean, 4)}  {limits}"
         return self._with_remarks(f"{self._question('P')}\n{aligned(lines)}{tail}")
 
 
@@ -111,15 +119,15 @@ class Distribution(Answer, Mapping[Any, float]):
 class Estimate(Answer):
     """The mean and standard deviation of a number.
 
-    For several targets, or an array node, they are arrays. `error` is the mean's standard error
-    from sampling, and `interval` the doubt about the mean that the data leave.
+    For several targets, or an array node, they are arrays. `interval` is the doubt about the mean
+    that the data leave. `error` is the standard error of a simulation, which more `draws` remove.
     """
 
     mean: Any
     sd: Any
     covariance: Any = None
     error: Any = None
-    interval: tuple[Any, Any] | None = None
+    interval: Deferred[tuple[Any, Any] | None] = field(default=Deferred(None))
 
     def __str__(self) -> str:
         if np.size(self.mean) != len(self.targets):
@@ -128,12 +136,52 @@ class Estimate(Answer):
         lines = []
         for i, node in enumerate(self.targets):
             lines.append([f"  {node}", f"mean {_element(self.mean, i)}"])
-            if self.error is not None:
-                lines[-1].append(f"± {_element(self.error, i, 2)}")
             if self.interval:
-                lines[-1].append(_interval(self.level, *(_element(e, i) for e in self.interval)))
+                lines[-1].append(
+                    interval_text(self.level, *(_element(e, i) for e in self.interval))
+                )
             lines[-1].append(f"standard deviation {_element(self.sd, i)}")
         return self._with_remarks(f"{self._question('E')}\n{aligned(lines)}")
+
+
+@dataclass(frozen=True, repr=False, eq=False, kw_only=True)
+class ContrastAnswer(Answer):
+    """What `do` changes against `versus`: the target under the one, less that under the other.
+
+    For a number, `estimate` and `interval` are of its mean. For a discrete target they map each
+    state to the change in its probability, and `mean` is there too if the states are numbers.
+    `arms` holds the two answers that are compared.
+    """
+
+    versus: Mapping[str, Any]
+    estimate: Any
+    arms: tuple[Any, Any]
+    mean: float | None = None
+    error: Any = None
+    interval: Deferred[Any] = field(default=Deferred(None))
+    mean_interval: Deferred[Range | None] = field(default=Deferred(None))
+    rests_on_prior: bool = False
+
+    def __str__(self) -> str:
+        def line(label: str, values: tuple[float, ...], ends: Range | None) -> list[str]:
+            change, first, second = (figure(value, 4) for value in values)
+            limits = interval_text(self.level, *(figure(end, 4) for end in ends)) if ends else ""
+            return [f"  {label}", change, limits, f"{first} against {second}"]
+
+        if isinstance(self.estimate, Mapping):
+            operator, ends = "P", self.interval or {}
+            lines = [
+                line(_label(state), (change, *(arm[state] for arm in self.arms)), ends.get(state))
+                for state, change in list(self.estimate.items())[:MAX_PRINTED_STATES]
+            ]
+            if self.mean is not None and len(self.estimate) > 2:
+                means = (sum(k * p for k, p in arm.items()) for arm in self.arms)
+                lines.append(line("mean", (self.mean, *means), self.mean_interval))
+        else:
+            operator = "E"
+            lines = [line("difference", (self.estimate, *self.arms), self.interval)]
+        head = f"{self._question(operator)} - {self._question(operator, self.versus)}"
+        return self._with_remarks(f"{head}\n{aligned(lines)}")
 
 
 @dataclass(frozen=True, repr=False, eq=False, kw_only=True)
@@ -179,7 +227,9 @@ class Undetermined(Answer):
         raise InputError(f"The data do not determine {self._question('P')}. {self.reason}")
 
     __getitem__ = __iter__ = get = keys = values = items = _refuse
-    mean = sd = interval = probabilities = probability = most_probable = property(_refuse)
+    estimate = mean = sd = interval = probabilities = probability = most_probable = property(
+        _refuse
+    )
 
     def to_dict(self) -> Document:
         return _with_state_lists(self, ("possible",), super().to_dict())
@@ -206,6 +256,10 @@ def _with_state_lists(
     return stored
 
 
+def spelled(values: Mapping[str, Any]) -> str:
+    return ", ".join(stated(n, True if v is True else _short(v)) for n, v in values.items())
+
+
 def _label(state: Any) -> str:
     return ", ".join(map(str, state)) if isinstance(state, tuple) else str(state)
 
@@ -224,5 +278,5 @@ def _element(values: Any, i: int, digits: int = 4) -> str:
     return figure(float(np.ravel(values)[i]), digits)
 
 
-def _interval(level: float | None, low: str, high: str) -> str:
+def interval_text(level: float | None, low: str, high: str) -> str:
     return f"({100 * (level or 0):g}% interval {low} to {high})"

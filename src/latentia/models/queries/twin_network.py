@@ -67,7 +67,11 @@ class Twin(_Borrowed):
 
     @property
     def is_affine(self) -> bool:
-        return self.mechanism.is_affine and self.mechanism.noise_size == 1
+        return self.mechanism.is_affine and self.is_linear
+
+    @property
+    def is_linear(self) -> bool:
+        return self.mechanism.is_linear and self.mechanism.noise_size == 1
 
     def affine(self, parents: Columns, rows: int) -> Affine:
         _, real_columns, other_columns = self._worlds(parents)

@@ -1,9 +1,9 @@
-"""Whether the data determine an answer, and how precisely.
+"""Whether the data determine an answer.
 
 Each test solves the same question again with other kernels from the model's record.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -11,11 +11,9 @@ import numpy as np
 
 from latentia.models.fit_record import Record
 from latentia.models.inference.problem import NEGLIGIBLE, Gap, Kernels, Solution
-from latentia.models.kernels.base import Parametric
 from latentia.models.network import BayesianNetwork
 from latentia.runtime.arrays import Floats
-from latentia.runtime.errors import InputError, check_share
-from latentia.runtime.progress import Task
+from latentia.runtime.errors import InputError
 from latentia.runtime.wording import figure, listed
 
 Solve = Callable[[Kernels], Solution]
@@ -23,8 +21,6 @@ Solve = Callable[[Kernels], Solution]
 # An answer that equally good models move by more than this is refused. The unit is probability,
 # or a standard deviation of the target's column.
 UNDETERMINED = 0.05
-POSTERIOR_DRAWS = 1000
-POSTERIOR_DRAWS_IF_SAMPLED = 200
 # The probes are 1e-4 apart. An answer that the data fix differs by less than 1e-12 between them.
 _PROBE_TOLERANCE = 1e-10
 
@@ -115,49 +111,3 @@ def _solved(model: BayesianNetwork, others: Iterable[Kernels], solve: Solve) -> 
     for other in others:
         with suppress(InputError):
             yield solve({**model.kernels, **{n: k for n, k in other.items() if n in fitted}})
-
-
-def interval(
-    model: BayesianNetwork,
-    solve: Solve,
-    nodes: Sequence[str],
-    solution: Solution,
-    level: float,
-    seed: int,
-) -> Floats:
-    """The central `level` of the answer over bootstrap fits, or over the kernels' posterior."""
-    check_share("interval", level)
-    record = model.record
-    if record is None:
-        raise InputError(
-            "This model was stated, not fitted, so no data leave doubt about it. Drop `interval`."
-        )
-    count = POSTERIOR_DRAWS if solution.error is None else POSTERIOR_DRAWS_IF_SAMPLED
-    count = len(record.resamples) or count
-    others = record.resamples or _posterior(model, record, nodes, count, seed)
-    found = []
-    with Task("Computing the interval", count) as task:
-        for other in _solved(model, others, solve):
-            found.append(other.values)
-            task.advance()
-    if len(found) < count / 2:
-        raise InputError("The evidence is too rare in the data for an interval. Drop `interval`.")
-    low, high = np.quantile(found, [(1 - level) / 2, (1 + level) / 2], axis=0)
-    # An estimate of 0 or 1 lies outside every posterior's central part.
-    return np.array([np.minimum(low, solution.values), np.maximum(high, solution.values)])
-
-
-def _posterior(
-    model: BayesianNetwork, record: Record, nodes: Sequence[str], count: int, seed: int
-) -> Iterator[Kernels]:
-    fitted = set(record.fitted)
-    kernels = {node: model.kernels[node] for node in nodes if node in fitted}
-    parametric = {node: k for node, k in kernels.items() if isinstance(k, Parametric)}
-    if record.em or len(parametric) < len(kernels):
-        raise InputError(
-            "An interval for this model needs refits to resampled rows. Fit it again with "
-            "resamples=200 (--resamples 200)."
-        )
-    rng = np.random.default_rng([seed, 1])
-    for _ in range(count):
-        yield {node: kernel.redrawn(rng) for node, kernel in parametric.items()}

@@ -38,7 +38,7 @@ class NeuralKernel(Kernel):
 
     def __post_init__(self) -> None:
         # One trial row shows whether the arrays in a stored model fit each other.
-        parents = [np.zeros((1, *parent.shape), np.intp) for parent in self.parents]
+        parents = [p.repeated(0 if p.discrete else p.centre, 1) for p in self.parents]
         try:
             drawn = self.sample(parents, 1, np.random.default_rng(0))
             self.unseen(parents, 1)
@@ -114,6 +114,7 @@ class FamilyCourse:
         )
         self.subject = f"the network of {family.node.name!r}"
         self.loss, self.noise = loss, noise
+        self.cases = shares
         self.constants = given, targets[rows], shares / shares.mean()
 
     def batches(self, rows: NDArray[np.intp], rng: np.random.Generator) -> Tree:

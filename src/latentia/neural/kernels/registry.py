@@ -5,9 +5,14 @@ from typing import Any
 
 from latentia.graph.graph import Graph
 from latentia.neural.kernels.autoencoder import VAE, Autoencoder
-from latentia.neural.kernels.conditional import CategoricalNetwork, GaussianNetwork, Network
+from latentia.neural.kernels.conditional import (
+    CategoricalNetwork,
+    GaussianNetwork,
+    Network,
+    NumberNetwork,
+)
 
-KERNELS = (CategoricalNetwork, GaussianNetwork, Autoencoder)
+KERNELS = (CategoricalNetwork, NumberNetwork, GaussianNetwork, Autoencoder)
 
 
 def with_networks(

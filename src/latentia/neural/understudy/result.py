@@ -44,7 +44,7 @@ _APPROXIMATE = "This is a neural network's approximation. It describes associati
 class RowAnswers(Result):
     """`probabilities` is a frame with a row for each case and a column for each state.
 
-    `guessed` lists the cases, by position, whose evidence is unlike every training row.
+    `guessed` lists the cases, by position, whose evidence few training rows have, or none.
     """
 
     target: str
@@ -236,5 +236,6 @@ def _spelled(name: str, value: Any) -> str:
 
 def _guess(evidence: str) -> str:
     return (
-        f"No training row had {evidence}, so the network is guessing. The case may be impossible."
+        f"Few training rows had {evidence}, if any did, so the network is guessing. The case may "
+        "be impossible."
     )

@@ -1,0 +1,1 @@
+"""Kernels whose mean comes from a machine learner."""
