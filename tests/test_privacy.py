@@ -47,6 +47,8 @@ CALLS = {
     "check": lambda data: lt.check("x <-- a --> y", data),
     "find_latents": lambda data: lt.find_latents(data, exclude="name"),
     "fit": lambda data: lt.fit("a --> z; x", data, weights=PER_ROW, experiments={"x": SET}),
+    "explain_change": lambda data: lt.explain_change("a --> z", data, data, "z"),
+    "check of kernels": lambda data: lt.fit("a --> z", data, kernels={"z": "real"}).check(data),
     "bounds": lambda data: lt.causal_bounds(data, "x", "y", experiment=data),
     "understudy": lambda data: lt.understudy(
         data, exclude="name", training=Training(steps=5, hidden=(4,))

@@ -17,7 +17,8 @@ SOURCE = Path(lt.__file__).parent
 PUBLIC = {
     getattr(p, name): None for p in (lt, formats, models, neural, credal) for name in p.__all__
 }
-FUNCTIONS = [*filter(inspect.isfunction, PUBLIC), lt.Model.query, lt.Model.counterfactual]
+METHODS = ("query", "contrast", "counterfactual", "explain", "strengths", "check")
+FUNCTIONS = [*filter(inspect.isfunction, PUBLIC), *(getattr(lt.Model, name) for name in METHODS)]
 
 
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)

@@ -81,3 +81,57 @@ def test_bad_input_exits_with_a_message_and_no_file(command, folder, arguments, 
     outcome = command(*arguments.split())
     assert outcome.status == 2 and message in outcome.err and not outcome.out
     assert not list(folder.glob("out.*"))
+
+
+@pytest.fixture
+def bent(command, folder):
+    for name, push, seed in ("old", 0, 0), ("new", 2, 1):
+        equations = f"X = normal(); `M m` = X**2 + normal({push}, 1); Y = `M m` + normal()"
+        lt.Model.parse(equations).sample(1000, seed).to_csv(f"{name}.csv", index=False)
+    (folder / "g.graph").write_text('X --> "M m" --> Y')
+    command("fit", "old.csv", "--graph", "g.graph", "-o", "m.json")
+    return lambda *arguments: json.loads(command(*arguments, "--json").out)
+
+
+def test_a_query_has_an_interval_and_takes_contrasts_shifts_ranges_and_rows(command, bent):
+    assert "95% interval" in command("query", "m.json", "Y", "--do", "X=1").out
+    assert bent("query", "m.json", "Y", "--no-interval")["interval"] is None
+    compared = bent("query", "m.json", "Y", "--do", "X=1.5", "--versus", "X=0")
+    assert compared["estimate"] == approx(2.25, abs=0.4)
+    shifted = bent("query", "m.json", "Y", "--do", "M m=`M m`+1", "--contrast")
+    assert shifted["estimate"] == approx(1, abs=0.1)
+    ranged = bent("query", "m.json", "Y>=3", "--given", "X>=1,X<1.5", "--no-interval")
+    assert list(ranged["probabilities"].values()) == approx([0.84, 0.16], abs=0.06)
+    bent(
+        "query",
+        "m.json",
+        "Y",
+        "--counterfactual",
+        "--rows",
+        "old.csv",
+        "--do",
+        "X=0",
+        "-o",
+        "out.csv",
+    )
+    old, out = pd.read_csv("old.csv"), pd.read_csv("out.csv")
+    assert abs(out.estimate - (old.Y - old.X**2)).median() < 0.2
+    lines = bent("fit", "old.csv", "--graph", "g.graph", "--kernels", "gaussian")
+    assert {kernel["kind"] for kernel in lines["kernels"].values()} == {"gaussian"}
+
+
+def test_the_commands_that_explain(command, bent, folder):
+    files = "--plot", "out.svg", "--report", "out.html"
+    case = bent("explain", "m.json", "Y", "--given", "X=0,M m=6,Y=6", *files)
+    assert next(iter(case["contributions"])) == "M m"
+    assert "root cause" in (folder / "out.svg").read_text("utf-8")
+    second = bent("explain", "m.json", "Y", "--rows", "new.csv", "--row", 2, "--no-interval")
+    assert second["value"] == approx(pd.read_csv("new.csv").Y[1])
+    assert "--row 1000" in command("explain", "m.json", "Y", "--rows", "new.csv").err
+    change = bent(
+        "explain-change", "old.csv", "new.csv", "Y", "--graph", "g.graph", "--no-interval"
+    )
+    assert change["contributions"]["M m"] == approx(2, abs=0.25)
+    (arrow,) = bent("strengths", "m.json", "Y", "--no-interval")["arrows"]
+    assert arrow["strength"] == approx(0.75, abs=0.07)
+    assert bent("check-kernels", "m.json", "new.csv")["fits"]["M m"]["faults"][0] == "mean"

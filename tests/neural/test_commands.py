@@ -32,7 +32,7 @@ def test_neural_kernels_are_fitted_and_asked_from_the_command_line(command, fold
     seen = ["--given", "image=bright.npy,group=b", "--do", "group=a", "--counterfactual"]
     assert command("query", "m.json", "image", *seen, "-o", "other.npy").status == 0
     assert np.load("other.npy") == pytest.approx(np.zeros((2, 2)), abs=0.6)
-    assert "for an understudy" in command("query", "m.json", "Y", "--rows", "table.csv").err
+    assert "for counterfactuals" in command("query", "m.json", "Y", "--rows", "table.csv").err
 
 
 def test_an_understudy_is_trained_and_asked_from_the_command_line(command, folder):

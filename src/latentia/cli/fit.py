@@ -15,6 +15,15 @@ _FOR_KERNELS = (
     *("starts", "max_iterations", "resamples", "latent"),
 )
 
+Kernels = Annotated[
+    list[str] | None,
+    Option(
+        metavar="NODE=KIND",
+        help="table, logistic, ordinal, gaussian, linear, real, positive, bounded, count, network "
+        "or vae. `gaussian` alone gives straight lines throughout.  [default: auto]",
+    ),
+]
+
 
 def fit(
     table: o.TableFile,
@@ -26,10 +35,7 @@ def fit(
     member: Annotated[
         bool, Option("--member", help="Take one DAG of a graph that has undirected edges.")
     ] = False,
-    kernels: Annotated[
-        list[str] | None,
-        Option(metavar="NODE=KIND", help="table, logistic, gaussian, linear, network or vae."),
-    ] = None,
+    kernels: Kernels = None,
     prior: Annotated[
         str, Option(help="For tables: mle, bdeu, laplace, jeffreys or a pseudo-count.")
     ] = "mle",
@@ -48,7 +54,9 @@ def fit(
     ] = None,
     starts: Annotated[int | None, Option(help="Random starts of EM.")] = None,
     max_iterations: Annotated[int, Option(help="The limit for each start of EM.")] = 1000,
-    resamples: Annotated[int, Option(help="Bootstrap fits to keep, for intervals after EM.")] = 0,
+    resamples: Annotated[
+        int | None, Option(help="Bootstrap fits to keep, for intervals.  [default: as needed]")
+    ] = None,
     arrays: o.Arrays = None,
     understudy: Annotated[
         bool,
@@ -68,6 +76,8 @@ def fit(
     latent: Annotated[int | None, Option(help="The length of a vae's code.  [default: 16]")] = None,
     seed: o.Seed = 0,
     as_json: o.Json = False,
+    plot: o.Plot = None,
+    report: o.Report = None,
 ) -> None:
     """Fit a causal model: a table, an equation or a network for each node of your graph."""
     import latentia as lt
@@ -102,8 +112,10 @@ def fit(
         raise InputError("A causal model needs a graph. Pass --graph.")
     else:
         networks = neural.Network(training), neural.VAE(training=training, **_given(latent=latent))
-        chosen = with_networks(o.assignments("--kernels", kernels), drawn, cells, *networks)
-        if not any(kind in networks for kind in chosen.values()):
+        chosen = kernel_choices(kernels)
+        if not isinstance(chosen, str):
+            chosen = with_networks(chosen, drawn, cells, *networks)
+        if isinstance(chosen, str) or not any(kind in networks for kind in chosen.values()):
             o.refuse_options(fit, options, ("rate", "steps", "latent"), "needs a neural kernel")
         model = lt.fit(
             drawn,
@@ -128,7 +140,14 @@ def fit(
         )
     if output:
         model.save(output)
-    show(model, as_json)
+    show(model, as_json, plot, report)
+
+
+def kernel_choices(items: list[str] | None) -> str | dict[str, Any]:
+    """One kind for all nodes, or a kind by node."""
+    if items and len(items) == 1 and "=" not in items[0]:
+        return items[0].strip()
+    return o.assignments("--kernels", items)
 
 
 def _given(**values: Any) -> dict[str, Any]:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from math import ceil, floor, isfinite, log10
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from latentia.display.drawing import lay_out
 from latentia.display.legend import Legend, legend_of
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from latentia.effects.record import Contrast
     from latentia.effects.result import Effect
     from latentia.latent.result import HiddenCauses
+    from latentia.models.attribution.results import Apportioned
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,11 @@ class Span:
         low, high = map(figure, self.interval)
         if self.estimate is None:
             return f"{low} to {high}"
-        return figure(self.estimate) + ("" if low == high == "0" else f" ({low} to {high})")
+        return figure(self.estimate) + (
+            ""
+            if self.interval[0] == self.interval[1] or low == high == "0"
+            else f" ({low} to {high})"
+        )
 
 
 @dataclass(frozen=True)
@@ -96,3 +101,15 @@ def contrast_spans(contrasts: Sequence["Contrast"]) -> list[Span]:
 
 def latent_spans(found: "HiddenCauses") -> list[Span]:
     return [Span(f"{e.cause} on {e.effect}", e.estimate, e.interval) for e in found.effects]
+
+
+def part_spans(found: "Apportioned[Any]") -> list[Span]:
+    ends = found.interval or {}
+    return [
+        Span(
+            ": ".join(filter(None, [found.label(key), found.remark(key)])),
+            part,
+            ends.get(key, (part, part)),
+        )
+        for key, part in found.items()
+    ]

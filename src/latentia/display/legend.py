@@ -25,6 +25,8 @@ LOOKS: dict[Role, Look] = {
     "outcome": Look("the outcome", "#fbdf9d", "#b07d10"),
     "target": Look("a target of the search", "#1f5f99", "#1f5f99", PAPER),
     "adjusted": Look("adjusted for", "#d9efe3", "#2f7d57"),
+    "blamed": Look("a root cause", RUST, RUST, PAPER),
+    "misfit": Look("its kernel does not fit the rows", "#f7ddd1", RUST),
     "hidden": Look("hidden: not measured", "#f1ebf8", "#6b4c9a", shape="ellipse", dashed=True),
     "selected": Look("the rows were selected on it", "#e4e7eb", LINE, shape="hexagon"),
     "formula": Look("a formula over atoms", PAPER, "#2f7d57", shape="note"),

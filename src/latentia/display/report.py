@@ -22,6 +22,10 @@ _TEMPLATES = {
     "EffectTable": "effect_table.html",
     "Check": "check.html",
     "HiddenCauses": "latents.html",
+    "RootCauses": "causes.html",
+    "ChangeCauses": "causes.html",
+    "ArrowStrengths": "causes.html",
+    "KernelCheck": "kernels.html",
 }
 _PICTURES_ALONE = ("Graph", "Structure", "DependencyGraph")
 

@@ -9,7 +9,7 @@ from latentia.display.scene import Line, Node, Role, Scene, Standing
 from latentia.graph.graph import Graph
 from latentia.graph.meanings import meanings
 from latentia.runtime.errors import InputError
-from latentia.runtime.wording import counted, listed
+from latentia.runtime.wording import counted, figure, listed
 
 if TYPE_CHECKING:
     from latentia.credal.results import Marginals
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from latentia.effects.result import Effect, EffectTable
     from latentia.evidence.checking import Check, Independence
     from latentia.latent.result import HiddenCauses
+    from latentia.models.attribution.checking import KernelCheck
+    from latentia.models.attribution.results import ArrowStrengths, ChangeCauses, RootCauses
 
 MOST_VIOLATIONS = 8
 # The labels of more arcs along one row would lie on top of each other.
@@ -207,6 +209,44 @@ def _hidden_causes(found: "HiddenCauses") -> Scene:
     )
 
 
+def _with_details(graph: Graph, details: Mapping[str, str], roles: Any) -> Scene:
+    scene = graph_scene(graph, roles)
+    nodes = {key: replace(node, detail=details.get(key, "")) for key, node in scene.nodes.items()}
+    return replace(scene, nodes=nodes)
+
+
+def _causes(found: "RootCauses | ChangeCauses") -> Scene:
+    target, blamed = found.targets[0], found.blamed
+    parts = {
+        node: f"{'+' * (part > 0)}{figure(part)}".replace("-", "−") for node, part in found.items()
+    }
+    scene = _with_details(found.graph, parts, {"blamed": blamed, "outcome": [target]})
+    return replace(scene, captions=(f"Figures are each node's part in {found.subject}.",))
+
+
+def _strengths(found: "ArrowStrengths") -> Scene:
+    def weighted(line: Line) -> Line:
+        if (share := found.get((line.a, line.b))) is None:
+            return line
+        return replace(line, label=f"{share:.0%}", strength=min(1, share**0.5))
+
+    scene = graph_scene(found.graph)
+    return replace(
+        scene,
+        lines=[weighted(line) for line in scene.lines],
+        targets=tuple(dict.fromkeys(child for _, child in found)),
+        captions=("Figures are the share of its child's variance that each arrow carries.",),
+    )
+
+
+def _kernel_check(check: "KernelCheck") -> Scene:
+    details = {
+        node: f"wrong {listed(fit.faults)}" if fit.faults else "fits" for node, fit in check.items()
+    }
+    details |= dict.fromkeys(check.skipped, "not checked")
+    return _with_details(check.graph, details, {"misfit": check.faulty})
+
+
 def _structure(structure: "Structure") -> Scene:
     captions = ["Arcs say what may depend on what. They are not causal."]
     if structure.cycle:
@@ -255,6 +295,10 @@ _SCENES: dict[str, Callable[[Any], Scene]] = {
     "Effect": _effect,
     "EffectTable": _effect_table,
     "HiddenCauses": _hidden_causes,
+    "RootCauses": _causes,
+    "ChangeCauses": _causes,
+    "ArrowStrengths": _strengths,
+    "KernelCheck": _kernel_check,
     "Structure": _structure,
     "Marginals": _marginals,
     "DependencyGraph": _dependency_graph,

@@ -9,7 +9,16 @@ from latentia.runtime.errors import unknown_name
 from latentia.runtime.wording import counted, listed
 
 Role = Literal[
-    "plain", "treatment", "outcome", "target", "adjusted", "hidden", "selected", "formula"
+    "plain",
+    "treatment",
+    "outcome",
+    "target",
+    "adjusted",
+    "hidden",
+    "selected",
+    "formula",
+    "blamed",
+    "misfit",
 ]
 Standing = Literal["firm", "doubted", "missing"]
 
