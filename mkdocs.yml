@@ -32,6 +32,7 @@ nav:
       - graphs.md
       - hidden-causes.md
       - models.md
+      - root-causes.md
       - neural.md
       - bounds.md
       - simulation.md
