@@ -29,6 +29,7 @@ nav:
   - Guides:
       - effects.md
       - discovery.md
+      - confidence.md
       - graphs.md
       - hidden-causes.md
       - models.md

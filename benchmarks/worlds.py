@@ -21,15 +21,24 @@ def _dense(rng: Generator, **design: Any) -> dict[str, Any]:
     return shape | {"hidden": int(rng.integers(3)), "weights": (0.1, 0.6)} | design
 
 
+def _confounded(rng: Generator) -> dict[str, Any]:
+    """A few columns, with a hidden cause in place of one link in three."""
+    shape = {"degree": rng.uniform(1.4, 2), "seed": int(rng.integers(2**31))}
+    dag = lt.simulate(int(rng.integers(4, 9)), 0, **shape).graph
+    edges = [(a, "<->" if rng.random() < 1 / 3 else "-->", b) for a, _, b in dag.edges]
+    return {"graph": lt.Graph(edges, nodes=dag.nodes), "weights": (0.5, 1.0)}
+
+
 # Each draws the options of `lt.simulate`.
 WORLDS: dict[str, Callable[[Generator], dict[str, Any]]] = {
     "small": lambda rng: {
         "graph": int(rng.integers(3, 7)),
         "degree": rng.uniform(1.2, 2),
-        "hidden": int(rng.integers(2)),
+        "hidden": int(rng.integers(3)),
         "kind": str(rng.choice(["linear", "linear", "mixed", "categorical"])),
     },
     "sparse": _sparse,
+    "confounded": _confounded,
     "skewed": lambda rng: _sparse(rng, noise="mixed"),
     "categorical": lambda rng: _sparse(rng, kind="categorical"),
     "mixed": lambda rng: _sparse(rng, kind="mixed"),

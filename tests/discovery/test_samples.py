@@ -240,7 +240,9 @@ def test_a_search_saved_in_version_1_opens_whole():
     path = Path(__file__).parent / "version_1.json"
     found = lt.Discovery.load(path)
     assert found.graph.edge("C", "D") == "-->"
-    assert found.to_dict() == json.loads(path.read_text("utf-8"))
+    assert found.to_dict().items() >= json.loads(path.read_text("utf-8")).items()
+    with pytest.raises(lt.InputError, match="no confidences"):
+        found.confidence("C", "D")
 
 
 def test_a_saved_result_opens_whole(tmp_path):

@@ -97,7 +97,7 @@ def test_without_the_extra_a_notebook_gets_text_and_a_call_the_install_command(m
     report._environment.cache_clear()
     monkeypatch.setitem(sys.modules, module, None)
     assert CAUSES._repr_html_() is None
-    with pytest.raises(lt.InputError, match=r"latentia\[plot\]"):
+    with pytest.raises(lt.InputError, match=r'pip install "\.\[plot\]"'):
         lt.report(CAUSES)
 
 

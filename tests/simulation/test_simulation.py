@@ -7,6 +7,7 @@ from pytest import approx
 import latentia as lt
 from latentia.simulation.graphs import random_dag
 from tests.models.truth import BASE
+from tests.rates import at_most
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -106,3 +107,20 @@ def test_the_truth_is_compared_as_far_as_it_could_be_found():
     assert lt.compare(pag, "A --> B; (H) --> B; H --> C; D --> C").shd == 0
     with pytest.raises(lt.InputError, match="Only one of the graphs has C"):
         lt.compare("A --> B", "A --> B; C")
+
+
+def test_density_is_the_share_of_pairs_joined():
+    assert len(lt.simulate(20, 0, density=0.5).graph.edges) == 95
+
+
+def test_coarse_columns_are_ordered_views_of_the_same_values():
+    fine, coarse = (lt.simulate(10, 500, coarse=share, levels=4).data for share in (0, 0.5))
+    cut = [name for name in coarse if coarse[name].nunique() <= 4]
+    assert len(cut) == 5 and coarse.drop(columns=cut).equals(fine.drop(columns=cut))
+    assert all(coarse[name][fine[name].argsort()].is_monotonic_increasing for name in cut)
+
+
+def test_a_mixed_world_has_both_kinds_of_column_and_obeys_its_graph():
+    studies = [lt.simulate(8, 1000, kind="mixed", seed=seed) for seed in range(10)]
+    assert 0.2 < np.mean([(study.data.nunique() < 10).mean() for study in studies]) < 0.8
+    assert at_most(0.1, (lt.check(study.graph, study.data).violations for study in studies))

@@ -15,7 +15,7 @@ def discover(
     table: o.TableFile,
     method: Annotated[
         str,
-        Option(help="auto, icd, fci, rfci, fci+ (hidden causes allowed); pc, snap, boss (not)."),
+        Option(help="auto, icd, fci, rfci, fci+ (allow hidden causes); pc, snap, boss, lingam."),
     ] = "auto",
     test: o.Test = "auto",
     alpha: o.Alpha = 0.01,

@@ -64,7 +64,8 @@ def discover(
         data: A frame, an Arrow table, a dict of columns, a 2-D array, a path, a `Covariance` or an
             `Oracle`.
         method: auto, icd, fci, rfci or fci+, which allow hidden causes and give a PAG; or pc, snap
-            or boss, which assume none and give a CPDAG.
+            or boss, which assume none and give a CPDAG; or lingam, which also assumes linear
+            relations and directs edges by noise that is not Gaussian.
         test: auto, fisher_z, rank, chi2, g2, mixed, kci, rcot, or a function `(x, y, given) -> p`.
             With a function, `data` only supplies the names, and may be a list of them.
         alpha: A p-value above this is read as independence.
@@ -119,7 +120,14 @@ def discover(
         scopes = searched_columns(columns, exclude, types, (*options.targets, *options.context))
         data = with_structure(data, rows, scopes)
     with _executor(workers, has_rows) as executor:
-        run = _start(data, options, columns, exclude, types, keep_rows=resamples > 0)
+        run = _start(
+            data,
+            options,
+            columns,
+            exclude,
+            types,
+            keep_rows=resamples > 0 or options.algorithm.directs is not None,
+        )
         found = _finish(run, budget, executor, call)
         if resamples and run.sample and run.stopped != "interrupt":
             shares = stability(run.sample, run.options, budget, found.graph, resamples, executor)

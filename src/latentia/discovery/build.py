@@ -1,16 +1,20 @@
 """From a run in integers to a result in names, with what it assumes and what it overruled."""
 
 from collections.abc import Iterator
+from math import floor
 
+from latentia.discovery.confidence.model import Chances
 from latentia.discovery.live_provenance import LiveProvenance
 from latentia.discovery.orientation.orient import Oriented
 from latentia.discovery.results.discovery import Discovery
-from latentia.discovery.results.record import Dispute
+from latentia.discovery.results.record import Confidence, Dispute, Mark, TimeOrder
+from latentia.discovery.results.time_order import best_questions
 from latentia.discovery.run import Run
 from latentia.evidence.independence.registry import TESTS
-from latentia.graph.edges import edges_of
+from latentia.graph.edges import MARK_NAMES, MARKS, Edge, edges_of
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
+from latentia.graph.text import leaning_glyphs
 from latentia.runtime.executor import Executor
 from latentia.runtime.wording import counted, listed
 
@@ -27,8 +31,9 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
     oriented = run.orient(executor)
     search, options, sample = run.search, run.options, run.sample
     names, test = search.names, run.scheduler.test
-    graph = _named(run, oriented)
     order_graph = run.order_graph() if options.algorithm.stages else None
+    chances = run.weigh(oriented.marks, order_graph)
+    graph = _named(run, oriented, chances)
     pruned = run.not_examined | {names[node]: why for node, why in search.pruned.items()}
     untested = ((a, b) for a, b in search.untested if b in oriented.marks.adjacent[a])
     disputes = (
@@ -58,21 +63,62 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         types=sample.types if sample else {},
         left_out=dict(sample.left_out) if sample else {},
         assumptions=tuple(_assumptions(run)),
-        notes=(*(sample.notes if sample else ()), *test.notes, *_notes(run, graph)),
+        notes=(
+            *(sample.notes if sample else ()),
+            *(() if options.algorithm.directs else test.notes),
+            *_notes(run, graph),
+        ),
         call=call,
         _provenance=LiveProvenance(search, oriented.marks, graph),
+        trust=round(chances.trust, 3) if chances else None,
+        would_settle=_question(run, graph, chances),
+        confidences=_confidences(graph, names, chances) if chances else (),
     )
 
 
-def _named(run: Run, oriented: Oriented) -> Graph:
+def _named(run: Run, oriented: Oriented, chances: Chances | None = None) -> Graph:
     names = run.search.names
     kept = {name for name, active in zip(names, run.search.active.tolist(), strict=True) if active}
+    favoured = edges_of(names, oriented.marks.links())
+    asserted = edges_of(names, chances.asserted(oriented.marks).links()) if chances else favoured
     return Graph(
-        edges_of(names, oriented.marks.links()),
+        asserted,
         nodes=[name for name in run.columns if name in kept],
         kind=oriented.kind,
         partial=oriented.partial,
+        leanings=set(favoured) - set(asserted),
     )
+
+
+def _question(run: Run, graph: Graph, chances: Chances | None) -> TimeOrder | None:
+    """Not where the user has already given tiers, with which these would have to be merged."""
+    if chances is None or run.search.constraints.tiered:
+        return None
+    return best_questions(
+        graph, dict(zip(run.search.names, chances.lateness.tolist(), strict=True))
+    )
+
+
+def _confidences(graph: Graph, names: tuple[str, ...], chances: Chances) -> tuple[Confidence, ...]:
+    place = {name: node for node, name in enumerate(names)}
+    leanings = leaning_glyphs(graph.edges, graph.leanings)
+
+    def of(edge: Edge) -> Confidence:
+        i, j = place[edge[0]], place[edge[2]]
+        marks = MARKS[leanings.get(edge, edge[1])]
+        left, right = (
+            Mark(MARK_NAMES[mark], rounded(chances.marks[end])) if end in chances.marks else None
+            for mark, end in zip(marks, ((j, i), (i, j)), strict=True)
+        )
+        return Confidence(
+            edge[0], edge[2], rounded(chances.edges[min(i, j), max(i, j)]), left, right
+        )
+
+    def rounded(chance: float) -> float:
+        """Down, so that no leaning shows as having reached the bar."""
+        return floor(chance * 1000) / 1000
+
+    return tuple(map(of, graph.edges))
 
 
 def _guarantee(run: Run) -> str:
@@ -124,7 +170,9 @@ def _assumptions(run: Run) -> Iterator[str]:
     if not options.selection_bias:
         yield "Rows were not selected by anything that the columns affect."
     yield "There are no feedback loops, and effects do not cancel exactly or hide in the noise."
-    if (test := TESTS.get(run.scheduler.test.name)) and test.assumption:
+    if options.algorithm.assumption:
+        yield options.algorithm.assumption
+    elif (test := TESTS.get(run.scheduler.test.name)) and test.assumption:
         yield test.assumption
     if options.context:
         yield f"Nothing in the table causes, or shares a cause with, {listed(options.context)}."

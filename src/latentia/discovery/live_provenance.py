@@ -16,6 +16,7 @@ MAX_COLUMNS_LISTED = 100
 
 _WHY = {
     "knowledge": "the knowledge says so",
+    "noise": "the noise is nearer to independent of the cause this way round",
     "collider": "{0} and {2} are independent only if {1} is not held fixed, as for a common effect",
     "M1": "otherwise {0} would be a common effect of {1} and {2}, which it is not",
     "M2": "the reverse would close a cycle through {2}",

@@ -40,6 +40,8 @@ class Options:
     colliders: str = "auto"
     clusters: bool = False
     prefilter: int = 0
+    # That of the method asked for, which holds also where another takes over.
+    weighs_marks: bool = False
 
     def __post_init__(self) -> None:
         check_choice("method", self.method, METHODS)

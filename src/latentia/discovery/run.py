@@ -7,12 +7,15 @@ from functools import partial
 
 import numpy as np
 
+from latentia.discovery.confidence.features import Features
+from latentia.discovery.confidence.model import Chances, chances
 from latentia.discovery.constraint_based import clustering, snap
 from latentia.discovery.hybrid import gfci
 from latentia.discovery.methods import Method
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation.colliders import Colliders, decide
 from latentia.discovery.orientation.orient import (
+    KNOWN,
     Oriented,
     class_of_dag,
     orient_dag_class,
@@ -24,6 +27,7 @@ from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.registry import TESTS, choose_test
 from latentia.evidence.sample import Sample
+from latentia.graph.orientation.marks import Marks
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Executor
 from latentia.runtime.progress import Task
@@ -183,7 +187,9 @@ class Run:
     def order_graph(self) -> Oriented | None:
         if self.search.parents is None:
             return None
-        return class_of_dag(gfci.dag_links(self.search.parents), self.search.constraints)
+        parents, directs = self.search.parents, self.options.algorithm.directs
+        shown = directs(self.sample, parents) if directs and self.sample and self.finished else []
+        return class_of_dag(gfci.dag_links(parents), self.search.constraints, shown)
 
     def orient(self, executor: Executor) -> Oriented:
         """The graph as it stands. If the search is unfinished, no further test is run for it."""
@@ -210,6 +216,19 @@ class Run:
                 )
             finally:
                 self.scheduler.executor = Executor()
+
+    def weigh(self, marks: Marks, rival: Oriented | None) -> Chances | None:
+        """The confidence of each edge and mark, if the method gives one."""
+        if not (self.options.weighs_marks and self.sample and self.search.skeleton.order >= 0):
+            return None
+        return chances(self.features(marks, rival))
+
+    def features(self, marks: Marks, rival: Oriented | None) -> Features:
+        assert self.sample is not None
+        known = {end for end, reason in marks.reasons.items() if reason == KNOWN}
+        nodes = np.flatnonzero(self.search.active).tolist()
+        test = self.scheduler.test
+        return Features(self.sample, test, marks, known, rival.marks if rival else None, nodes)
 
     def _colliders(self) -> Colliders:
         settled = self.finished or self.stopped == "max_order"
@@ -258,6 +277,8 @@ def resolved(options: Options, sample: Sample | None) -> Options:
             f'The {options.method} method scores a table and runs no tests. Use method="pc" with '
             "this test."
         )
+    weighs_marks = method.weighs_marks and sample is not None and not options.selection_bias
+    options = replace(options, weighs_marks=weighs_marks)
     too_gapped = sample is not None and sample.heavy_gaps and not sample.all_discrete
     if method.otherwise and (not scorable or too_gapped or options.selection_bias):
         return replace(options, method=method.otherwise, prefilter=0)

@@ -46,4 +46,7 @@ def _edges(options: Options, budget: Budget, sample: Sample) -> list[Edge]:
     run.advance(budget, serial)
     if run.stopped == "interrupt":
         raise KeyboardInterrupt
-    return edges_of(run.search.names, run.orient(serial).marks.links())
+    marks = run.orient(serial).marks
+    if chances := run.weigh(marks, run.order_graph()):
+        marks = chances.asserted(marks)
+    return edges_of(run.search.names, marks.links())

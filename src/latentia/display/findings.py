@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from latentia.display.plot import readable
 from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Line
-from latentia.graph.edges import MARK_NAMES, MARKS
+from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS
 from latentia.graph.meanings import meanings
 from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
     from latentia.discovery.results.discovery import Discovery
     from latentia.discovery.results.provenance import Separator
-    from latentia.discovery.results.record import Stability
+    from latentia.discovery.results.record import Stability, TimeOrder
     from latentia.effects.record import EffectRecord, Sensitivity
     from latentia.effects.result import EffectTable
     from latentia.latent.result import HiddenCauses
@@ -32,6 +32,7 @@ class Link:
     p_value: float | None
     reasons: tuple[str, ...]
     stability: "Stability | None"
+    confidence: str
 
 
 def p_value(value: float | None) -> str:
@@ -47,19 +48,26 @@ def sentence(text: str) -> str:
 
 def links(found: "Discovery", targets: Collection[str]) -> list[Link]:
     """The edges: those at a target first, then the firm ones, then by strength of evidence."""
+    from latentia.discovery.results.summary import figures_of
+
     shares = {(pair.a, pair.b): pair for pair in found.stability}
+    confidences = dict(zip(found.graph.edges, found.confidences, strict=False))
     every = []
     for line, evidence in zip(scene_of(found).lines, found.evidence, strict=True):
+        sure = confidences.get(evidence.edge)
         ends = zip((line.a, line.b), MARKS[line.glyph], evidence.reasons, strict=True)
         reasons = tuple(
-            f"The {MARK_NAMES[mark]} at {end}: {why}." for end, mark, why in ends if why
+            f"The {MARK_NAMES[mark]} at {end}: {why}."
+            for end, mark, why in ends
+            if why and not (sure and mark == CIRCLE)
         )
         if len(reasons) == 2 and len(set(evidence.reasons)) == 1:
             reasons = (f"Both marks: {evidence.reasons[0]}.",)
         meaning = meanings(found.graph.kind)[line.glyph].format(a=line.a, b=line.b)
         # A required edge is in every resample whatever the data say.
         stability = None if line.label == "required" else shares.get((line.a, line.b))
-        every.append(Link(line, meaning, evidence.p_value, reasons, stability))
+        figures = figures_of(line.glyph, sure) if sure and line.label != "required" else ""
+        every.append(Link(line, meaning, evidence.p_value, reasons, stability, figures))
     return sorted(
         every,
         key=lambda link: (
@@ -90,6 +98,18 @@ def discovery_headline(found: "Discovery") -> str:
     around = f" that may bear on {listed(found.targets, most=4)}" if found.targets else ""
     count = counted(len(graph.edges), "link") if graph.edges else "no link"
     return f"The search found {count} among {counted(len(graph.nodes), 'column')}{around}."
+
+
+def trust_note(found: "Discovery") -> str:
+    from latentia.discovery.results import summary
+
+    return summary.trust_note(found)
+
+
+def time_question(order: "TimeOrder") -> tuple[str, str]:
+    from latentia.discovery.results import summary
+
+    return summary.time_question(order)
 
 
 def unlinked(found: "Discovery") -> list[str]:

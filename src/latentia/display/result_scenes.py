@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from latentia.display.scene import Line, Node, Role, Scene, Standing
 from latentia.graph.graph import Graph
 from latentia.graph.meanings import meanings
 from latentia.runtime.errors import InputError
-from latentia.runtime.wording import counted, figure, listed
+from latentia.runtime.wording import figure, listed
 
 if TYPE_CHECKING:
     from latentia.credal.results import Marginals
@@ -83,7 +82,7 @@ def _effect(effect: "Effect") -> Scene:
             captions.append("The estimate rests on its assumptions; these edges may be wrong.")
         if not any({line.a, line.b} == {effect.treatment, effect.outcome} for line in scene.lines):
             captions.append("A missing edge does not mean a zero effect.")
-    return replace(scene, captions=tuple(captions))
+    return replace(scene, captions=(*captions, *scene.captions))
 
 
 def _effect_table(table: "EffectTable") -> Scene:
@@ -98,6 +97,7 @@ def _with_doubts(scene: Scene, effect: "Effect") -> Scene:
     if effect.search is None or effect.search.graph != effect.graph:
         return replace(scene, lines=[*scene.lines, *_missing(effect.violations[:MOST_VIOLATIONS])])
     searched = _discovery(effect.search)
+    scene = replace(scene, captions=searched.captions[:1] if effect.search.confidences else ())
     return replace(scene, lines=searched.lines, doubt=searched.doubt)
 
 
@@ -106,54 +106,9 @@ def _missing(violations: Iterable["Independence"]) -> list[Line]:
 
 
 def _discovery(found: "Discovery") -> Scene:
-    scene = graph_scene(found.graph, {"target": found.targets})
-    shares = {(pair.a, pair.b): pair for pair in found.stability}
-    unsettled = {frozenset(pair) for dispute in found.disputed for pair in pairwise(dispute.nodes)}
-    unsettled |= set(map(frozenset, found.untested))
-    required = set(found.knowledge.required if found.knowledge else ())
+    from latentia.display.search_scene import judged
 
-    def judged(line: Line) -> Line:
-        if (line.a, line.b) in required:
-            standing: Standing = "doubted" if _contradicted(found, line) else "firm"
-            return replace(line, label="required", standing=standing)
-        if frozenset((line.a, line.b)) in unsettled:
-            line = replace(line, standing="doubted")
-        if (pair := shares.get((line.a, line.b))) is None:
-            return line
-        linked, marked = f"{pair.present:.0%}", f"{pair.shares.get(line.glyph, 0):.0%}"
-        return replace(
-            line,
-            label=linked if marked == linked else f"{linked} ({marked})",
-            strength=pair.present,
-            standing="doubted" if pair.present < 0.5 else line.standing,
-            hint="; ".join(
-                f"{'no edge' if glyph == 'none' else f'{line.a} {glyph} {line.b}'}: {share:.0%}"
-                for glyph, share in pair.shares.items()
-            ),
-        )
-
-    captions = [] if found.complete else ["The search was cut short, so some edges may be spare."]
-    if found.resamples:
-        captions.append(
-            f"Figures are the share of {counted(found.resamples, 'random half', 'random halves')} "
-            "of the rows that gave the link and, in brackets where fewer, these very marks. "
-            "Stable does not mean true."
-        )
-    if found.not_examined:
-        captions.append(
-            f"Not examined, and not drawn: {counted(len(found.not_examined), 'column')}."
-        )
-    rarely = ", or linked in under half of the resamples" if found.resamples else ""
-    return replace(
-        scene,
-        lines=[judged(line) for line in scene.lines],
-        captions=tuple(captions),
-        doubt=f"in doubt: the tests conflict or could not be run{rarely}",
-    )
-
-
-def _contradicted(found: "Discovery", line: Line) -> bool:
-    return any(said.startswith(f"{line.a} --> {line.b} is required") for said in found.overruled)
+    return judged(graph_scene(found.graph, {"target": found.targets}), found)
 
 
 def _check(check: "Check") -> Scene:

@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.effects.diagnostics.graph_doubt import reach, widened
 from latentia.effects.diagnostics.worst_case import natural_bounds
 from latentia.effects.estimation import Estimated, Estimation, as_contrasts
 from latentia.effects.fit import EstimationOptions, UnsupportedError
-from latentia.effects.identification.finding import Finding
+from latentia.effects.identification.finding import Finding, GraphDoubt
 from latentia.effects.identification.given_graph import remedies
 from latentia.effects.outcomes.reporting import survival, worst_cases
 from latentia.effects.record import MissingOutcomes, Possibility, Range
@@ -72,6 +73,8 @@ def answer(
         effect = _estimated(effect, estimation, finding.strategies)
     elif finding.options:
         effect = _with_possibilities(effect, estimation, finding)
+    if finding.doubt:
+        effect = _with_doubt(effect, estimation, finding.doubt)
     if effect.verdict in ("ambiguous", "confounded"):
         effect = replace(effect, bounds=_bounds(context, estimation))
     return replace(effect, notes=(*effect.notes, *context.notes))
@@ -126,6 +129,24 @@ def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strateg
         rows=estimate.rows,
         assumptions=(*effect.assumptions, *estimate.assumptions, *estimation.assumptions),
         notes=(*effect.notes, *estimate.notes),
+    )
+
+
+def _with_doubt(effect: Effect, estimation: Estimation, doubt: GraphDoubt) -> Effect:
+    effect, rival = replace(effect, confidence=round(doubt.confidence, 3)), effect.naive
+    if effect.estimate is None or rival is None:
+        return effect
+    if doubt.rival:
+        with suppress(UnsupportedError):
+            rival = estimation.estimate(Backdoor(doubt.rival)).contrasts[0]
+    distance = 0.0 if doubt.rival is None else abs(rival.estimate - effect.estimate)
+    extra = reach(doubt.confidence, distance)
+    if not effect.contrasts:
+        bound = extra + (rival.interval[1] - rival.interval[0]) / 2
+        return replace(effect, interval=(-bound, bound), standard_error=bound / 1.96)
+    first, *_ = contrasts = tuple(widened(each, extra, doubt.bias) for each in effect.contrasts)
+    return replace(
+        effect, contrasts=contrasts, interval=first.interval, standard_error=first.standard_error
     )
 
 

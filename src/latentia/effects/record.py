@@ -118,6 +118,8 @@ class EffectRecord(Result):
     outcome: str
     verdict: Verdict
     reason: str
+    # The chance that a verdict from the data is right; the interval allows for the rest.
+    confidence: float | None = None
     estimand: Estimand = "ate"
     estimate: float | None = None
     interval: Interval | None = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from latentia.discovery.results.record import chance_text
 from latentia.effects.record import Contrast, EffectRecord, Interval, Sensitivity
 from latentia.runtime.wording import bulleted, by_reason, counted, figure, listed, wrapped
 
@@ -15,6 +16,11 @@ def with_interval(estimate: float, interval: Interval) -> str:
 
 def headline(effect: EffectRecord) -> str:
     x, y = effect.treatment, effect.outcome
+    if effect.verdict == "not_a_cause" and effect.confidence and effect.interval and effect.naive:
+        return (
+            f"{x} does not seem to be a cause of {y}: its effect is "
+            f"{with_interval(0, effect.interval)} for {effect.naive.label}."
+        )
     if effect.verdict == "not_a_cause":
         return f"{x} is not a cause of {y}: its effect is zero."
     if effect.verdict == "confounded":
@@ -33,7 +39,7 @@ def headline(effect: EffectRecord) -> str:
 def describe(effect: EffectRecord) -> str:
     blocks = [
         wrapped(headline(effect)),
-        wrapped(f"Verdict: {effect.verdict}. {effect.reason}"),
+        wrapped(f"Verdict: {effect.verdict}{_how_sure(effect)}. {effect.reason}"),
         _section("The data contradict your graph:", effect.contradictions),
         _section(
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
@@ -49,6 +55,12 @@ def describe(effect: EffectRecord) -> str:
         _section("Notes:", _notes(effect)),
     ]
     return "\n\n".join(block for block in blocks if block)
+
+
+def _how_sure(effect: EffectRecord) -> str:
+    if effect.confidence is None:
+        return ""
+    return f", with {chance_text(min(effect.confidence, 0.99))} confidence"
 
 
 def tabulate(effects: Sequence[EffectRecord], refused: Iterable[tuple[str, str, str]]) -> str:
@@ -71,6 +83,8 @@ def _in_brief(effect: EffectRecord) -> str:
     if effect.contrasts:
         first = effect.contrasts[0]
         return f"{with_interval(first.estimate, first.interval)} for {first.label}"
+    if effect.confidence and effect.interval:
+        return with_interval(0, effect.interval)
     return "0" if effect.verdict == "not_a_cause" else "no estimate"
 
 

@@ -9,7 +9,7 @@ from lark import Lark, Token, Tree, UnexpectedInput
 from latentia.formats.diagram import Attributes, Diagram, check_edge_count, graph_of, require_names
 from latentia.graph.edges import MARKS, Edge, spelled
 from latentia.graph.graph import Kind
-from latentia.graph.text import Drawing
+from latentia.graph.text import Drawing, leaning_glyphs
 from latentia.runtime.errors import InputError, LimitError
 
 MAX_NESTING = 50
@@ -58,6 +58,9 @@ def read(text: str, kind: Kind | None = None) -> Diagram:
     model.add([statement for statement in statements if isinstance(statement, Tree)])
     roles = {role: tuple(nodes) for role, nodes in model.roles.items()}
     drawing = Drawing(model.nodes, model.edges, set(roles["latent"]), set(roles["selected"]))
+    for edge in model.edges:
+        if leaning := model.attributes.get(edge, {}).pop("leaning", None):
+            drawing.leanings.append((edge[0], leaning, edge[2]))
     graph = graph_of(drawing, kind or _KINDS.get(str(header).lower()))
     return Diagram(graph, roles["exposure"], roles["outcome"], roles["adjusted"], model.attributes)
 
@@ -78,9 +81,11 @@ def write(diagram: Diagram) -> str:
     for node in graph.nodes:
         own = dict.fromkeys(role for role, nodes in roles.items() if node in nodes)
         lines.append(_quoted(node) + _options(own | kept.get(node, {})))
+    leanings = leaning_glyphs(graph.edges, graph.leanings)
     for edge in graph.edges:
         a, glyph, b = edge
-        lines.append(f"{_quoted(a)} {_ARROWS[glyph]} {_quoted(b)}{_options(kept.get(edge, {}))}")
+        own = kept.get(edge, {}) | ({"leaning": leanings[edge]} if edge in leanings else {})
+        lines.append(f"{_quoted(a)} {_ARROWS[glyph]} {_quoted(b)}{_options(own)}")
     return "\n".join([f"{_TYPES[graph.kind]} {{", *lines, "}\n"])
 
 

@@ -55,6 +55,7 @@ def graph_of(drawing: Drawing, kind: Kind | None, *, ancestral: bool = False) ->
         kind=kind,
         hidden=drawing.hidden,
         selected=drawing.selected,
+        leanings=drawing.leanings,
     )
     if graph.kind == "pag" and not graph.is_legal():
         return graph.replace(partial=True)

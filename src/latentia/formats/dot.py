@@ -8,7 +8,7 @@ from typing import Any, cast
 from latentia.formats.diagram import Diagram, check_edge_count, graph_of, require_names
 from latentia.graph.edges import ARROW, CIRCLE, GLYPHS, MARKS, TAIL
 from latentia.graph.graph import Kind
-from latentia.graph.text import Drawing
+from latentia.graph.text import Drawing, leaning_glyphs
 from latentia.runtime.errors import InputError
 from latentia.runtime.extras import require
 
@@ -35,6 +35,8 @@ def read(text: str, kind: Kind | None = None) -> Diagram:
         if "invis" not in (edge.attr.get("style") or ""):
             glyph = _glyph(edge.attr, source.is_directed())
             drawing.edges.append((names[edge[0]], glyph, names[edge[1]]))
+            if leaning := edge.attr.get("leaning"):
+                drawing.leanings.append((names[edge[0]], leaning, names[edge[1]]))
     return Diagram(graph_of(drawing, kind or cast(Kind, source.graph_attr.get("kind") or None)))
 
 
@@ -50,9 +52,11 @@ def write(diagram: Diagram) -> str:
         options += ["role=hidden", "style=dashed"] if node in graph.hidden else []
         options += ["role=selected", "shape=box"] if node in graph.selected else []
         lines.append(_statement(ids[node], options))
+    leanings = leaning_glyphs(graph.edges, graph.leanings)
     for a, glyph, b in graph.edges:
         tail, head = (_SHAPES[mark] for mark in MARKS[glyph])
         options = [] if glyph == "-->" else ["dir=both", f"arrowtail={tail}", f"arrowhead={head}"]
+        options += [f'leaning="{leanings[a, glyph, b]}"'] if (a, glyph, b) in leanings else []
         lines.append(_statement(f"{ids[a]} -> {ids[b]}", options))
     return "\n".join([*lines, "}\n"])
 

@@ -30,7 +30,8 @@ def write_text(diagram: Diagram) -> str:
         return frame.format(syntax.quoted(node))
 
     nodes = "; ".join(map(declared, graph.nodes))
-    return "\n".join([f"# kind: {graph.kind}", nodes, *map(syntax.edge_text, graph.edges), ""])
+    edges = syntax.edge_texts(graph.edges, graph.leanings)
+    return "\n".join([f"# kind: {graph.kind}", nodes, *edges, ""])
 
 
 def read_json(text: str, kind: Kind | None = None) -> Diagram:

@@ -8,7 +8,7 @@ from latentia.formats.diagram import graph_of, require_edges, require_unmarked
 from latentia.formats.matrices import matrix_drawing, to_matrix
 from latentia.graph.edges import ARROW, CIRCLE, GLYPHS, MARKS, TAIL, Edge
 from latentia.graph.graph import Graph, Kind
-from latentia.graph.text import Drawing
+from latentia.graph.text import Drawing, leaning_glyphs
 from latentia.runtime.errors import InputError, MissingExtraError
 
 _PGMPY_SIGNS = {TAIL: "-", ARROW: ">", CIRCLE: "o"}
@@ -44,8 +44,11 @@ def to_networkx(graph: Graph, *, marks: bool = False) -> "DiGraph":
     result = (networkx.MultiDiGraph if marks else networkx.DiGraph)(kind=graph.kind)
     for node in graph.nodes:
         result.add_node(node, hidden=node in graph.hidden, selected=node in graph.selected)
+    leanings = leaning_glyphs(graph.edges, graph.leanings)
     for a, glyph, b in graph.edges:
-        if marks:
+        if (a, glyph, b) in leanings:
+            result.add_edge(a, b, marks=glyph, leaning=leanings[a, glyph, b])
+        elif marks:
             result.add_edge(a, b, marks=glyph)
         else:
             result.add_edges_from([(a, b), (b, a)] if glyph == "---" else [(a, b)])
@@ -75,6 +78,7 @@ def from_networkx(source: "NetworkxGraph", *, kind: Kind | None = None) -> Graph
             drawing.selected.add(str(node))
     for a, b, glyph in source.edges(data="marks"):
         drawing.edges.append((str(a), glyph or ("---" if source.has_edge(b, a) else "-->"), str(b)))
+    drawing.leanings = [(str(a), g, str(b)) for a, b, g in source.edges(data="leaning") if g]
     return graph_of(drawing, kind or source.graph.get("kind"))
 
 

@@ -13,6 +13,7 @@ HEADING = re.compile(r"^[ \t]*graph\s+nodes\s*:", re.IGNORECASE | re.MULTILINE)
 
 _SECTION = re.compile(r"(graph\s+[a-z ]+|[^:]*triples[^:]*):(.*)", re.IGNORECASE)
 _EDGE = re.compile(r"(?:\d+\.\s+)?(\S+)\s+(\S{3})\s+(\S+)(.*)")
+_LEANING = re.compile(r"Leaning\d+: (\S+) (\S{3}) (\S+)")
 # Tetrad puts these tags on the edges of a PAG only.
 _PAG_TAGS = {"dd", "pd", "nl", "pl"}
 
@@ -35,7 +36,10 @@ def read(text: str, kind: Kind | None = None) -> Diagram:
                 raise InputError(f"Line {number}: {unknown_name('node', name, drawing.nodes)}")
         drawing.edges.append((a, glyph, b))
         tags.update(rest.partition("[")[0].split())
-    stated = _stated_kind(sections.get("graph attributes", []))
+    attributes = sections.get("graph attributes", [])
+    stated = _stated_kind(attributes)
+    leanings = (_LEANING.fullmatch(line) for _, line in attributes)
+    drawing.leanings = [(match[1], match[2], match[3]) for match in leanings if match]
     kind = kind or stated or ("pag" if tags & _PAG_TAGS else None)
     return Diagram(graph_of(drawing, kind, ancestral=True))
 
@@ -53,8 +57,9 @@ def write(diagram: Diagram) -> str:
     implied = graph_of(
         Drawing(edges=list(graph.edges), hidden=set(graph.hidden)), None, ancestral=True
     )
-    if (implied.kind, implied.kind_in_doubt) != (graph.kind, graph.kind_in_doubt):
-        lines += ["Graph Attributes:", f"Kind: {graph.kind}", ""]
+    if graph.leanings or (implied.kind, implied.kind_in_doubt) != (graph.kind, graph.kind_in_doubt):
+        leanings = (f"Leaning{n}: {' '.join(edge)}" for n, edge in enumerate(graph.leanings, 1))
+        lines += ["Graph Attributes:", f"Kind: {graph.kind}", *leanings, ""]
     return "\n".join(lines)
 
 

@@ -3,10 +3,10 @@
 import os
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal, Protocol, get_args
+from typing import Any, Literal, Protocol, cast, get_args
 
 from latentia.graph import text
-from latentia.graph.edges import ARROW, GLYPHS, MARKS, TAIL, Edge, Links, edges_of, spelled
+from latentia.graph.edges import ARROW, CIRCLE, GLYPHS, MARKS, TAIL, Edge, Links, edges_of, spelled
 from latentia.graph.explanation import Separation, explain_separation
 from latentia.graph.orientation import legality
 from latentia.graph.orientation.equivalence import class_marks, member_links
@@ -37,6 +37,10 @@ class Graph(Result):
     conditioned on. A `partial` PAG holds marks that are true but need not be exactly those of
     one equivalence class, as from RFCI or with added knowledge. `kind_in_doubt` marks a DAG or
     ADMG from a file that may as well mean a MAG.
+
+    `leanings` are edges of a PAG as the data favour them, where it has a circle for a mark that is
+    too doubtful to assert. They keep the independences that were found, which circles alone would
+    misstate.
     """
 
     nodes: tuple[str, ...]
@@ -46,6 +50,7 @@ class Graph(Result):
     selected: frozenset[str]
     partial: bool
     kind_in_doubt: bool
+    leanings: tuple[Edge, ...]
 
     def __init__(
         self,
@@ -57,19 +62,22 @@ class Graph(Result):
         selected: Names = (),
         partial: bool = False,
         kind_in_doubt: bool = False,
+        leanings: Iterable[tuple[Name, str, Name]] = (),
     ) -> None:
         drawn = [(str(a), glyph, str(b)) for a, glyph, b in edges]
         ends = (end for a, _, b in drawn for end in (a, b))
         order = tuple(dict.fromkeys([*as_names(nodes), *ends]))
         spellings = tuple(sorted({_checked(edge) for edge in drawn}, key=_by_names))
+        favoured = _checked_leanings(leanings, spellings)
         self.__dict__.update(
             nodes=order,
             edges=spellings,
             kind=_checked_kind(spellings, kind),
             hidden=frozenset(as_names(hidden)),
             selected=frozenset(as_names(selected)),
-            partial=partial,
+            partial=partial or bool(favoured),
             kind_in_doubt=kind_in_doubt,
+            leanings=favoured,
         )
         self.indices(self.hidden | self.selected)
 
@@ -88,6 +96,7 @@ class Graph(Result):
             hidden=drawing.hidden,
             selected=drawing.selected,
             partial=partial,
+            leanings=drawing.leanings,
         )
 
     @classmethod
@@ -111,7 +120,7 @@ class Graph(Result):
     @classmethod
     def from_dict(cls, stored: dict[str, Any]) -> "Graph":
         """The inverse of `to_dict`."""
-        options = ("nodes", "kind", "hidden", "selected", "partial", "kind_in_doubt")
+        options = ("nodes", "kind", "hidden", "selected", "partial", "kind_in_doubt", "leanings")
         return cls(stored["edges"], **{key: stored[key] for key in options if key in stored})
 
     def to_dict(self) -> Document:
@@ -123,12 +132,25 @@ class Graph(Result):
             "selected": sorted(self.selected),
             "partial": self.partial,
             **({"kind_in_doubt": True} if self.kind_in_doubt else {}),
+            **({"leanings": [list(edge) for edge in self.leanings]} if self.leanings else {}),
         }
 
     def replace(self, **changes: object) -> "Graph":
         """A copy with some of the constructor's arguments changed."""
-        settled = {"kind_in_doubt": False} if "kind" in changes else {}
+        settled: dict[str, object] = {"kind_in_doubt": False} if "kind" in changes else {}
+        if self.leanings and "edges" in changes:
+            # A leaning lasts as long as its edge stays as it is.
+            kept = set(self.edges) & set(Graph(cast("list[Edge]", changes["edges"])).edges)
+            pairs = {frozenset(edge[::2]) for edge in kept}
+            settled["leanings"] = [e for e in self.leanings if frozenset(e[::2]) in pairs]
         return Graph.from_dict(self.to_dict() | settled | changes)
+
+    def favoured(self) -> "Graph":
+        """This graph with its leanings drawn as marks."""
+        if not self.leanings:
+            return self
+        edges = {frozenset(edge[::2]): edge for edge in (*self.edges, *self.leanings)}
+        return self.replace(edges=list(edges.values()), leanings=())
 
     def subgraph(self, nodes: Names) -> "Graph":
         """These nodes and the edges among them."""
@@ -235,7 +257,7 @@ class Graph(Result):
     @cached_property
     def defect(self) -> str | None:
         """Why no graph of this kind can look like this one; None if it is legal."""
-        return legality.find_defect(self.nodes, self.links, self.kind, self.partial)
+        return legality.find_defect(self.nodes, self.favoured().links, self.kind, self.partial)
 
     def is_legal(self) -> bool:
         return self.defect is None
@@ -256,7 +278,7 @@ class Graph(Result):
         self.require_legal()
         return Graph.from_links(
             self.nodes,
-            member_links(self.links, self.kind),
+            member_links(self.favoured().links, self.kind),
             "mag" if self.kind == "pag" else "dag",
             hidden=self.hidden,
             selected=self.selected,
@@ -302,7 +324,7 @@ class Graph(Result):
         lone = [n for n in self.measured if not self.links[self._positions[n]]]
         return "; ".join(
             [
-                *map(text.edge_text, self.edges),
+                *text.edge_texts(self.edges, self.leanings),
                 *map(text.quoted, lone),
                 *(f"({text.quoted(node)})" for node in sorted(self.hidden)),
                 *(f"[{text.quoted(node)}]" for node in sorted(self.selected)),
@@ -328,6 +350,24 @@ def _checked(edge: Edge) -> Edge:
     if a == b:
         raise InputError(f"The edge {text.edge_text(edge)} joins a node to itself. Remove it.")
     return spelled(a, *MARKS[glyph], b)
+
+
+def _checked_leanings(
+    leanings: Iterable[tuple[Name, str, Name]], edges: tuple[Edge, ...]
+) -> tuple[Edge, ...]:
+    spellings = sorted(
+        {_checked((str(a), glyph, str(b))) for a, glyph, b in leanings}, key=_by_names
+    )
+    drawn = {(a, b): MARKS[glyph] for a, glyph, b in edges} if spellings else {}
+    for a, glyph, b in spellings:
+        marks = drawn.get((a, b)) or drawn.get((b, a), ())[::-1]
+        changed = {old for old, new in zip(marks, MARKS[glyph], strict=False) if old != new}
+        if changed != {CIRCLE}:
+            raise InputError(
+                f"The leaning {text.edge_text((a, glyph, b))} must fill circles of an edge, and "
+                "change no other mark. Draw that edge with circles, or drop the leaning."
+            )
+    return tuple(spellings)
 
 
 def _checked_kind(edges: tuple[Edge, ...], kind: Kind | None) -> Kind:

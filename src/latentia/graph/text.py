@@ -2,17 +2,18 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from latentia.graph.edges import Edge
+from latentia.graph.edges import GLYPHS, MARKS, Edge
 from latentia.runtime.errors import InputError
 
 _GLYPH = r"[-<]-[->]|[-<]-o(?!\w)|(?<!\w)o-[->]|(?<!\w)o-o(?!\w)|->|<-"
 _NAME = r'"(?:[^"\\\n]|\\.)*"|\w[\w.]*(?:-(?!o\b)\w[\w.]*)*'
 _TOKEN = re.compile(
     rf"(?P<skip>[^\S\n]+|\#[^\n]*)|(?P<end>[;\n])|(?P<glyph>{_GLYPH})|(?P<name>{_NAME})"
-    rf"|\((?P<hidden>{_NAME})\)|\[(?P<selected>{_NAME})\]|(?P<stray>.)"
+    rf"|\((?P<hidden>{_NAME})\)|\[(?P<selected>{_NAME})\]"
+    rf"|\{{(?P<leaning>[-<o]-[->o])\}}|(?P<stray>.)"
 )
 _SHORT_GLYPHS = {"->": "-->", "<-": "<--"}
 _BARE_NAME = re.compile(r"\w[\w.]*")
@@ -26,6 +27,7 @@ class Drawing:
     edges: list[Edge] = field(default_factory=list)
     hidden: set[str] = field(default_factory=set)
     selected: set[str] = field(default_factory=set)
+    leanings: list[Edge] = field(default_factory=list)
 
 
 def quoted(name: str) -> str:
@@ -35,6 +37,19 @@ def quoted(name: str) -> str:
 
 def edge_text(edge: Edge) -> str:
     return f"{quoted(edge[0])} {edge[1]} {quoted(edge[2])}"
+
+
+def leaning_glyphs(edges: Iterable[Edge], leanings: Iterable[Edge]) -> dict[Edge, str]:
+    """Each edge that has a leaning, with its glyph read in the edge's own direction."""
+    glyphs = {(a, b): glyph for a, glyph, b in leanings}
+    glyphs |= {(b, a): GLYPHS[MARKS[glyph][::-1]] for (a, b), glyph in glyphs.items()}
+    return {edge: glyphs[edge[::2]] for edge in edges if edge[::2] in glyphs}
+
+
+def edge_texts(edges: Collection[Edge], leanings: Iterable[Edge]) -> list[str]:
+    """A leaning follows its edge in braces: `A o-o B {o->}`."""
+    glyphs = leaning_glyphs(edges, leanings)
+    return [edge_text(e) + (f" {{{glyphs[e]}}}" if e in glyphs else "") for e in edges]
 
 
 def parse(text: str) -> Drawing:
@@ -47,7 +62,11 @@ def parse(text: str) -> Drawing:
             raise _fault(text, position, f"{word!r} is not expected")
         if role in ("glyph", "end") and (glyph or (role == "glyph" and previous is None)):
             raise _fault(text, position, "an edge lacks a node at one end")
-        if role == "glyph":
+        if role == "leaning":
+            if glyph or not drawing.edges or drawing.edges[-1][2] != previous:
+                raise _fault(text, position, "a leaning must follow its edge")
+            drawing.leanings.append((drawing.edges[-1][0], word, drawing.edges[-1][2]))
+        elif role == "glyph":
             glyph = _SHORT_GLYPHS.get(word, word)
         elif role == "end":
             previous = None

@@ -224,3 +224,8 @@ def test_a_date_past_the_year_9999_stops_nothing(tmp_path):
 def test_a_cell_of_any_length_is_refused_by_its_line(saved):
     with pytest.raises(lt.InputError, match="line 32"):
         lt.read_table(saved("a,b\n" + "1,2\n3,4\n" * 15 + "1" + " " * 100_000 + "x,3\n"))
+
+
+def test_a_nine_below_the_other_values_is_a_value():
+    years = np.random.default_rng(0).choice([12, 14, 16, 17, 18, 20], 600)
+    assert as_table({"school": np.append([9] * 7, years)}).missing[0] == 0

@@ -88,6 +88,8 @@ def _apart(
             certain = far or (nines and (gap > span or heap or only_negative))
         else:
             certain = far or (nines and gap > span and cells >= MIN_HEAP)
-        if certain or (heap and (nines or abs(codes[0]) == 9)):
+        # A 9 below the other values, as in years of schooling, is no code.
+        nine = codes[0] == -9 or (codes[0] == 9 and rest[0] < 9)
+        if certain or (heap and (nines or nine)):
             return MissingCodes(tuple(codes.tolist()), bool(certain))
     return None

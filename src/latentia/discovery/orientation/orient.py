@@ -1,5 +1,6 @@
 """From a skeleton and its colliders to a legal graph, however the tests contradict each other."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -48,9 +49,11 @@ def orient_dag_class(search: SearchState, colliders: Colliders) -> Oriented:
     return oriented
 
 
-def class_of_dag(dag: Links, constraints: Constraints) -> Oriented:
+def class_of_dag(dag: Links, constraints: Constraints, shown: Iterable[Pair] = ()) -> Oriented:
+    """`shown` are directions that the shape of the noise gives."""
     marks = class_marks(dag, "cpdag")
     added = [marks.direct(a, b, KNOWN) for a, b in _known_directions(marks, constraints)]
+    added += [marks.direct(a, b, Reason("noise")) for a, b in shown]
     if any(added):
         complete(marks, dag)
     return Oriented(marks, "mpdag" if any(added) else "cpdag")

@@ -14,7 +14,7 @@ from latentia.runtime.errors import InputError
 from latentia.runtime.executor import Workers
 from latentia.runtime.files import PathLike, keep_finished_work
 from latentia.runtime.names import Name
-from latentia.runtime.results import Document
+from latentia.runtime.results import Document, plain
 
 FORMAT = Format("latentia-discovery", "a saved search")
 
@@ -26,6 +26,9 @@ class Discovery(DiscoveryRecord):
     `order` is the largest size of conditioning set that was finished. If the search is not
     `complete`, `stopped` names the cause: "max_order", "max_tests", "time_limit" or "interrupt".
     `order_graph` is the order search's own graph, which assumes no hidden causes.
+
+    The default search also gives `confidences`, in the order of `graph.edges`; its `trust` that the
+    table's independences mean what they seem to; and what `would_settle` open links.
     """
 
     _resume: Callable[..., "Discovery"] | None = field(default=None, compare=False)
@@ -53,7 +56,12 @@ class Discovery(DiscoveryRecord):
         return self._resume(max_order, max_tests, time_limit, workers)
 
     def to_dict(self) -> Document:
-        return {**FORMAT.heading, **super().to_dict(), **self._provenance.to_dict()}
+        return {
+            **FORMAT.heading,
+            **super().to_dict(),
+            "leanings": plain(self.leanings),
+            **self._provenance.to_dict(),
+        }
 
     def save(self, path: PathLike) -> None:
         """Write `to_dict()` as JSON, which `load` and `lt.read_graph` read."""

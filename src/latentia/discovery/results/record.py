@@ -6,8 +6,14 @@ from dataclasses import dataclass, field
 from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
+from latentia.runtime.errors import InputError
 from latentia.runtime.names import Name
 from latentia.runtime.results import Result
+
+
+def chance_text(chance: float) -> str:
+    """Rounded down, so that only what the user stated shows as certain."""
+    return f"{int(chance * 100 + 1e-9)}%"
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,57 @@ class Stability:
     @property
     def present(self) -> float:
         return 1 - self.shares.get("none", 0.0)
+
+
+@dataclass(frozen=True)
+class Mark:
+    """An "arrow" or a "tail", with the chance that it is right."""
+
+    mark: str
+    confidence: float
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """The chance that a and b are directly linked, and the mark that the data favour at each end.
+
+    An end is None where they favour none. The graph has a circle for a mark below the bar.
+    """
+
+    a: str
+    b: str
+    edge: float
+    at_a: Mark | None
+    at_b: Mark | None
+
+
+@dataclass(frozen=True)
+class Leaning:
+    """A mark at `node`, on its edge with `other`, that the graph leaves open."""
+
+    node: str
+    other: str
+    mark: str
+    confidence: float
+
+    def __str__(self) -> str:
+        claim = "does not cause" if self.mark == "arrow" else "causes"
+        return f"{self.node} {claim} {self.other} ({chance_text(self.confidence)})"
+
+
+@dataclass(frozen=True)
+class TimeOrder:
+    """A question: do these columns come `first` and `last`? That `settles` so many `open` links."""
+
+    first: tuple[str, ...]
+    last: tuple[str, ...]
+    settles: int
+    open: int
+
+    @property
+    def tiers(self) -> list[list[str]]:
+        """For `Knowledge`, if the answer is yes."""
+        return [list(tier) for tier in (self.first, ("*",), self.last) if tier]
 
 
 @dataclass(frozen=True, repr=False)
@@ -60,6 +117,36 @@ class DiscoveryRecord(Result):
     _provenance: Provenance = field(compare=False)
     resamples: int = 0
     stability: tuple[Stability, ...] = ()
+    trust: float | None = None
+    confidences: tuple[Confidence, ...] = ()
+    would_settle: TimeOrder | None = None
+
+    def confidence(self, a: Name, b: Name) -> Confidence | None:
+        """That of the edge between two columns and of its marks, read from `a`; None if no edge."""
+        if self.graph.edge(a, b) is None:
+            return None
+        if self.trust is None:
+            raise InputError(
+                "This search has no confidences. Only the default method gives them, from a table "
+                "or a covariance, and without selection bias. Run that."
+            )
+        found = next(c for c in self.confidences if {c.a, c.b} == {str(a), str(b)})
+        turned = Confidence(found.b, found.a, found.edge, found.at_b, found.at_a)
+        return found if found.a == str(a) else turned
+
+    @property
+    def leanings(self) -> tuple[Leaning, ...]:
+        """The marks that the data favour but the graph leaves open, the likeliest first."""
+        every = (
+            Leaning(node, other, at.mark, at.confidence)
+            for each, (_, glyph, _) in zip(self.confidences, self.graph.edges, strict=False)
+            for node, other, at, drawn in (
+                (each.a, each.b, each.at_a, glyph[0]),
+                (each.b, each.a, each.at_b, glyph[2]),
+            )
+            if at and drawn == "o"
+        )
+        return tuple(sorted(every, key=lambda leaning: -leaning.confidence))
 
     @property
     def evidence(self) -> tuple[EdgeEvidence, ...]:

@@ -1,10 +1,12 @@
 """A search's result in words for someone who has never seen a PAG."""
 
+import json
 from collections.abc import Iterable, Iterator
 
+from latentia.discovery.confidence.model import BAR
 from latentia.discovery.methods import METHODS
-from latentia.discovery.results.record import DiscoveryRecord
-from latentia.graph.edges import MARK_NAMES, MARKS, Edge
+from latentia.discovery.results.record import Confidence, DiscoveryRecord, TimeOrder, chance_text
+from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS, Edge
 from latentia.graph.meanings import meanings
 from latentia.graph.text import edge_text
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
@@ -13,7 +15,7 @@ MAX_LISTED = 40
 
 
 def summary(found: DiscoveryRecord) -> str:
-    sections = [_opening(found), *_edges(found), *_caveats(found)]
+    sections = [_opening(found), *_edges(found), *_doubts(found), *_caveats(found)]
     return "\n\n".join(section for section in sections if section)
 
 
@@ -35,14 +37,16 @@ def _edges(found: DiscoveryRecord) -> Iterator[str]:
     shares = {(s.a, s.b): s for s in found.stability}
 
     required = set(found.knowledge.required if found.knowledge else ())
+    confidences = dict(zip(found.graph.edges, found.confidences, strict=False))
 
     def line(edge: Edge) -> str:
         if edge[::2] in required:
             return f"{edge_text(edge)}   (required)"
-        if (stability := shares.get((edge[0], edge[2]))) is None:
-            return edge_text(edge)
-        same = stability.shares.get(edge[1], 0.0)
-        return f"{edge_text(edge)}   (linked in {stability.present:.0%}, so marked in {same:.0%})"
+        figures = [figures_of(edge[1], confidences[edge])] if confidences else []
+        if stability := shares.get((edge[0], edge[2])):
+            same = stability.shares.get(edge[1], 0.0)
+            figures.append(f"linked in {stability.present:.0%}, so marked in {same:.0%}")
+        return edge_text(edge) + (f"   ({'; '.join(figures)})" if figures else "")
 
     for glyph, meaning in meanings(found.graph.kind).items():
         if edges := [edge for edge in found.graph.edges if edge[1] == glyph]:
@@ -60,8 +64,60 @@ def _edges(found: DiscoveryRecord) -> Iterator[str]:
         )
 
 
+def figures_of(glyph: str, confidence: Confidence) -> str:
+    """The confidence in a link, and in each mark that its glyph asserts."""
+    ends = ((confidence.b, confidence.at_b, glyph[2]), (confidence.a, confidence.at_a, glyph[0]))
+    marks = (
+        f"{at.mark}{f' at {node}' * (glyph == '<->')} {chance_text(at.confidence)}"
+        for node, at, drawn in ends
+        if at and drawn != "o"
+    )
+    return ", ".join([f"link {chance_text(confidence.edge)}", *marks])
+
+
+def trust_note(found: DiscoveryRecord) -> str:
+    if found.trust is None or not found.graph.edges:
+        return ""
+    said = f"Figures are confidences; a mark needs {chance_text(BAR)} to be drawn."
+    if found.trust >= 0.5:
+        return said
+    return (
+        f"{said} As in most real tables, the independences here are not clean enough to show "
+        "directions by themselves, so few are drawn."
+    )
+
+
+def time_question(order: TimeOrder) -> tuple[str, str]:
+    """The question, and the knowledge to paste."""
+    parts = [
+        f"{listed(names)} settled {side} the other columns"
+        for names, side in ((order.first, "before"), (order.last, "after"))
+        if names
+    ]
+    verb = "Were" if (order.first or order.last)[1:] else "Was"
+    return (
+        f"{verb} {', and '.join(parts)}? That would give {order.settles} of the "
+        f"{counted(order.open, 'open link')} an arrowhead. These are guesses: move or drop any "
+        "column that you do not know to be so, then pass this as knowledge:",
+        json.dumps(order.tiers, ensure_ascii=False),
+    )
+
+
+def _doubts(found: DiscoveryRecord) -> Iterator[str]:
+    yield wrapped(trust_note(found))
+    likely = (f"{leaning}." for leaning in found.leanings if leaning.confidence >= 0.5)
+    yield bulleted("Left open, though the data lean that way:", _cut(likely, 8))
+    if found.would_settle:
+        question, tiers = time_question(found.would_settle)
+        yield (
+            f"{wrapped(question)}\n  knowledge=lt.Knowledge(tiers={tiers})\n"
+            f'  or, in a file for --knowledge: {{"tiers": {tiers}}}'
+        )
+
+
 def _caveats(found: DiscoveryRecord) -> Iterator[str]:
-    if found.disputed:
+    # Where each mark has its own confidence, a list of disputes adds only noise.
+    if found.disputed and found.trust is None:
         disputes = (f"{' - '.join(d.nodes)}: {d.reason}." for d in found.disputed)
         yield bulleted("Marks not to rely on:", _cut(disputes, 8))
     yield bulleted("Where knowledge and data disagree:", _cut(found.overruled, 8))
@@ -99,9 +155,20 @@ def explanation(found: DiscoveryRecord, a: str, b: str) -> str:
     )
     required = found.knowledge and {(a, b), (b, a)} & set(found.knowledge.required)
     lines = ["The knowledge requires it." if required else f"Nothing separated them{strength}."]
-    for node, mark, why in zip((left, right), MARKS[glyph], evidence.reasons, strict=True):
-        said = f"The {MARK_NAMES[mark]} at {node}: {why}."
-        lines.append(said if why else f"The end at {node} is open: the data fit either way.")
+    sure = None if found.trust is None else found.confidence(left, right)
+    favoured = (sure.at_a, sure.at_b) if sure else (None, None)
+    for node, mark, why, at in zip(
+        (left, right), MARKS[glyph], evidence.reasons, favoured, strict=True
+    ):
+        how_sure = f" ({chance_text(at.confidence)})" if at else ""
+        if at and mark == CIRCLE:
+            lines.append(
+                f"The end at {node} is open. The {at.mark} there is too doubtful{how_sure}: {why}."
+            )
+        elif why:
+            lines.append(f"The {MARK_NAMES[mark]} at {node}{how_sure}: {why}.")
+        else:
+            lines.append(f"The end at {node} is open: the data fit either way.")
     for dispute in found.disputed:
         if {a, b} in ({*dispute.nodes[:2]}, {*dispute.nodes[1:]}):
             lines.append(f"In dispute, {' - '.join(dispute.nodes)}: {dispute.reason}.")

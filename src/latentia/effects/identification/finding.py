@@ -21,6 +21,19 @@ class Option:
 
 
 @dataclass(frozen=True)
+class GraphDoubt:
+    """The `confidence` in a verdict from data, and how far off the answer is if that is wrong.
+
+    The effect may then be the one found by adjusting for `rival`. `bias` is the standard deviation,
+    in standard errors, of what hidden causes or unseen edges may add.
+    """
+
+    confidence: float
+    rival: tuple[str, ...] | None = None
+    bias: float = 0.0
+
+
+@dataclass(frozen=True)
 class Finding:
     """A verdict, with the `strategies` to an estimate or the `options` that remain."""
 
@@ -33,6 +46,7 @@ class Finding:
     notes: tuple[str, ...] = ()
     left_out: Mapping[str, str] = field(default_factory=dict)
     stability: Mapping[str, float] = field(default_factory=dict)
+    doubt: GraphDoubt | None = None
 
 
 def options_of(graph: Graph, x: str, y: str) -> tuple[tuple[Option, ...], tuple[str, ...]]:
@@ -62,17 +76,20 @@ def an_instrument(x: str, y: str) -> str:
     )
 
 
-def supported_by(witness: str, adjustment: Sequence[str], x: str, y: str) -> Finding:
+def supported_by(
+    witness: str, adjustment: Sequence[str], x: str, y: str, doubt: GraphDoubt
+) -> Finding:
     """A witness against hidden confounding, as in Entner, Hoyer and Spirtes (2013)."""
     return Finding(
         "supported",
         f"{witness} is related to {y} only through {x}, which a hidden common cause of {x} and "
         f"{y} would not allow. That is evidence, not proof.",
         (Backdoor(tuple(adjustment)),),
+        doubt=doubt,
     )
 
 
-def confounded_by(witness: str, x: str, y: str) -> Finding:
+def confounded_by(witness: str, x: str, y: str, confidence: float) -> Finding:
     return Finding(
         "confounded",
         f"{witness} is related to {x}. If {x} were behind its association with {y}, {witness} "
@@ -82,4 +99,5 @@ def confounded_by(witness: str, x: str, y: str) -> Finding:
             f"If {witness} has no other link to {y}, draw that in a graph of your own, and it will "
             "serve as an instrument. If it has a direct effect, require that edge in `knowledge`.",
         ),
+        doubt=GraphDoubt(confidence),
     )

@@ -2,26 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
+import numpy as np
+
 from latentia.discovery.api import discover
-from latentia.discovery.hybrid.gfci import dag_links
+from latentia.discovery.confidence.assessment import Assessment
 from latentia.discovery.results.discovery import Discovery
-from latentia.discovery.score_based.boss import best_dag
-from latentia.discovery.skeleton.background import Constraints
+from latentia.effects.identification.finding import GraphDoubt
 from latentia.effects.identification.witnesses import DirectTests
+from latentia.evidence.independence.batch import IndependenceTest
+from latentia.evidence.independence.fisher_z import TOLERANCE
 from latentia.evidence.independence.registry import choose_test
-from latentia.evidence.resampling import on_halves
 from latentia.evidence.sample import Sample
 from latentia.graph.edges import ARROW
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
 from latentia.graph.orientation.equivalence import class_marks, complete
 from latentia.graph.orientation.marks import Reason
-from latentia.runtime.executor import Executor, Workers
-
-HALVES = 4
+from latentia.runtime.executor import Workers
 
 
 @dataclass(frozen=True)
@@ -71,33 +71,47 @@ class Searched:
         return graph.replace(nodes=[n for n in self.sample.names if n in nodes]).member()
 
     @cached_property
+    def _test(self) -> IndependenceTest:
+        return choose_test(self.sample, self.plan.test, self.plan.seed)
+
+    @cached_property
     def probe(self) -> DirectTests:
-        return DirectTests(choose_test(self.sample, self.plan.test, self.plan.seed))
+        return DirectTests(self._test)
 
-    @cached_property
-    def scored(self) -> Graph | None:
-        """The rival's independences, read with hidden causes allowed."""
-        return self.rival and allowing_hidden(self.rival, self.knowledge)
+    def doubt_of_witness(
+        self, confidence: float, witness: str, left: float, x: str, adjustment: Sequence[str]
+    ) -> GraphDoubt:
+        """`left` is the strength of the dependence that the witness should not have.
 
-    @cached_property
-    def halves(self) -> tuple[Graph, ...]:
-        """The same reading of the order search on halves of the rows; none without rows."""
-        if self.sample.table is None:
-            return ()
-        sample = (
-            self.sample
-            if len(self.sample.names) == len(self.graph.nodes)
-            else self.sample.select(self.graph.nodes)
+        If the verdict is wrong, the bias is still limited by the gap to the estimate that takes the
+        witness as an instrument.
+        """
+        rest = [name for name in adjustment if name != witness]
+        few = self.sample.select([witness, x, *rest]) if self.sample.wide else self.sample
+
+        def volume(*names: str) -> float:
+            nodes = [few.names.index(name) for name in (*names, *rest)]
+            block = few.moments.select(nodes).correlation
+            return float(np.linalg.slogdet(block + TOLERANCE * np.eye(len(block)))[1])
+
+        # A test may see a curve that correlations miss, but its p-value underflows in a long table.
+        tested = self.probe.strength(witness, x, rest) ** 2 / self.sample.rows
+        first_stage = np.expm1(
+            np.fmax(volume(witness) + volume(x) - volume() - volume(witness, x), tested)
         )
-        known = self.knowledge.restricted_to(sample.names)
-        return tuple(on_halves(sample, partial(_scored, known), HALVES, self.plan.seed, Executor()))
+        return GraphDoubt(
+            confidence, bias=float(np.sqrt((1 - confidence) * (1 + left**2) / first_stage))
+        )
 
-
-def _scored(known: Knowledge, sample: Sample) -> Graph:
-    parents, converged = best_dag(sample, Constraints.of(sample.names, known))
-    if not converged:
-        raise KeyboardInterrupt
-    return allowing_hidden(Graph.from_links(sample.names, dag_links(parents), "dag"), known)
+    @cached_property
+    def assessment(self) -> Assessment:
+        """Made from these rows, whatever the search saw."""
+        nodes = self.graph.nodes
+        if len(nodes) == len(self.sample.names):
+            return Assessment(self.graph, self.sample, self._test, self.knowledge, self.rival)
+        sample = self.sample.select(nodes)
+        test = choose_test(sample, self.plan.test, self.plan.seed)
+        return Assessment(self.graph, sample, test, self.knowledge, self.rival)
 
 
 def allowing_hidden(graph: Graph, known: Knowledge) -> Graph:

@@ -2,13 +2,14 @@
 
 The default is `assumed`. One independence can overturn it: by exposing a collider among the earlier
 columns, or as a witness for or against hidden confounding. But two paths that happen to cancel give
-an independence too, and the more columns there are, the likelier that is. So each is weighed
-against that coincidence, and where neither reading is safe the answer is `ambiguous`.
+an independence too, and the more columns there are, the likelier that is. So each gets a
+confidence. It is acted on from the bar up; from even odds to the bar the answer is `ambiguous`.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
+from latentia.discovery.confidence.model import BAR
 from latentia.effects.identification.finding import (
     NO_CANCELLING,
     Finding,
@@ -20,10 +21,10 @@ from latentia.effects.identification.finding import (
 from latentia.effects.identification.m_bias import MBias, find_colliders
 from latentia.effects.identification.search import Searched
 from latentia.effects.identification.witnesses import (
-    CLEAR,
-    FAINT,
-    QUIET,
-    SILENT,
+    CONFIRMS,
+    LIKELY,
+    OVERTURNS,
+    RELATED,
     Witness,
     best_witness,
 )
@@ -33,8 +34,6 @@ from latentia.runtime.wording import counted, listed
 # All earlier columns are adjusted for while each has this many rows.
 ROWS_PER_COVARIATE = 10
 MAX_COVARIATES = 300
-# The largest `Witness.coincidence` at which an independence is acted on.
-FOR_CONFOUNDED, FOR_DOUBT, FOR_SUPPORT = 0.2, 0.35, 0.4
 
 _ASSUMPTIONS = ("The time order is right.", NO_CANCELLING)
 
@@ -53,7 +52,7 @@ def earlier_columns(searched: Searched, x: str, y: str) -> list[str] | None:
     near = _neighbours(searched, earlier, x, y)
     with_x = probe.strengths((name, x, near) for name in unplaced)
     with_y = probe.strengths((name, y, [x, *near]) for name in unplaced)
-    return earlier if ((with_x < FAINT) | (with_y < FAINT)).all() else None
+    return earlier if ((with_x < RELATED) | (with_y < RELATED)).all() else None
 
 
 def _neighbours(searched: Searched, earlier: Sequence[str], x: str, y: str) -> list[str]:
@@ -105,21 +104,25 @@ def _weigh_witnesses(
     probe, required = searched.probe, searched.knowledge.required
     strengths = probe.strengths((name, x, near) for name in near)
     causes = [
-        n for n, z in zip(near, strengths, strict=True) if z > CLEAR and (n, y) not in required
+        n for n, z in zip(near, strengths, strict=True) if z > RELATED and (n, y) not in required
     ]
-    against = best_witness(probe.witnesses(causes, y, [x, *near], near), SILENT, FOR_SUPPORT)
+    trust = searched.assessment.trust
+    through_x = probe.witnesses(causes, y, [x, *near], near)
+    witness, for_support = best_witness(through_x, trust, CONFIRMS)
     unrelated = [] if (x, y) in required else probe.witnesses(causes, y, near, [x, *near])
-    doubt = best_witness(unrelated, FAINT, FOR_DOUBT)
-    if against and not doubt:
-        others = [name for name in near if name != against.name]
+    stranger, for_confounding = best_witness(unrelated, trust, OVERTURNS)
+    if witness and for_support >= BAR and for_confounding < LIKELY:
+        others = [name for name in near if name != witness]
         telling = set(others) & set(searched.graph.neighbours(y))
-        finding = supported_by(against.name, probe.completed(telling, others, (y, [x])), x, y)
-        return replace(finding, assumptions=_ASSUMPTIONS)
-    if doubt and not against:
-        if sure := best_witness(unrelated, QUIET, FOR_CONFOUNDED):
-            return replace(confounded_by(sure.name, x, y), assumptions=_ASSUMPTIONS)
-        return _confounded_or_cancelling(doubt.name, covariates, x, y)
-    if not doubt and (masking := _masking(searched, near, x, y)):
+        adjustment = probe.completed(telling, others, (y, [x]))
+        left = probe.strength(witness, y, [x, *adjustment])
+        doubt = searched.doubt_of_witness(for_support, witness, left, x, adjustment)
+        return replace(supported_by(witness, adjustment, x, y, doubt), assumptions=_ASSUMPTIONS)
+    if stranger and for_confounding >= LIKELY and for_support < BAR:
+        if for_confounding < BAR:
+            return _confounded_or_cancelling(stranger, covariates, x, y)
+        return replace(confounded_by(stranger, x, y, for_confounding), assumptions=_ASSUMPTIONS)
+    if for_confounding < LIKELY and (masking := _masking(searched, near, x, y)):
         return _collider_or_confounder([masking], covariates, x, y)
     return _assumed(covariates, x, y)
 
@@ -145,11 +148,11 @@ def _masking(searched: Searched, near: list[str], x: str, y: str) -> str | None:
     if searched.graph.edge(x, y):
         return None
     names = [name for name in near if (name, x) not in required and (name, y) not in required]
-    loud = probe.strength(x, y, near)
-    quiet = probe.strengths((x, y, set(near) - {name}) for name in names).tolist()
-    witnesses = [Witness(name, low, loud) for name, low in zip(names, quiet, strict=True)]
-    best = best_witness(witnesses, FAINT, FOR_DOUBT)
-    return best.name if best else None
+    tied = probe.strength(x, y, near)
+    apart = probe.strengths((x, y, set(near) - {name}) for name in names).tolist()
+    witnesses = [Witness(name, low, tied) for name, low in zip(names, apart, strict=True)]
+    name, confidence = best_witness(witnesses, searched.assessment.trust, OVERTURNS)
+    return name if confidence >= LIKELY else None
 
 
 def _collider_or_confounder(names: list[str], covariates: list[str], x: str, y: str) -> Finding:

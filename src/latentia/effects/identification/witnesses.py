@@ -4,46 +4,60 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import expit, ndtri
 
-from latentia.evidence.independence.batch import Batch, IndependenceTest
+from latentia.discovery.confidence.witnesses import deviates, equivalent, evidence
+from latentia.evidence.independence.batch import IndependenceTest
 from latentia.runtime.arrays import Floats
 
 Query = tuple[str, str, Collection[str]]
 
-# Strengths are p-values on the scale of a normal deviate. The first three pass for independence,
-# by ever milder standards (p = 0.05, 0.01 and 0.001), and the last two for dependence.
-SILENT, QUIET, FAINT = 1.96, 2.58, 3.29
-CLEAR, LOUD = 4.0, 5.0
+# Strengths are p-values on the scale of a normal deviate. Two columns count as related above this
+# one, p = 0.001, when columns are chosen for closer tests. No verdict rests on it.
+RELATED = 3.29
 COMPLETION_LEVEL = 0.05
+# A witness must be shown to lose at least this share of its dependence.
+MARGIN = 0.5
+# The log of the odds of a claim before its witness is heard. The first two are fitted to simulated
+# questions; one that overturns the usual adjustment is the rarer. Colliders were too rare there to
+# fit the third. At its value, about 1 question in 500 loses a true confounder.
+CONFIRMS, OVERTURNS, COLLIDES = 0.0, -1.25, -0.5
+# Short of the bar, a claim that is likelier than not leaves the answer open.
+LIKELY = 0.5
 
 
 @dataclass(frozen=True)
 class Witness:
-    """A column that is independent of another in one setting, and dependent in a second.
-
-    `quiet` and `loud` are the strengths of the two tests.
-    """
+    """A column that is independent of another in one setting, and dependent in a second."""
 
     name: str
-    quiet: float
-    loud: float
+    independent: float
+    dependent: float
 
-    def coincidence(self, tries: int = 1) -> float:
-        """Roughly, how often one of `tries` pairs of paths this strong would cancel this well."""
-        return tries * max(self.quiet, 1.0) / max(self.loud, 1e-9)
+
+def best_witness(
+    witnesses: Sequence[Witness], trust: float, prior: float, tries: int | None = None
+) -> tuple[str | None, float]:
+    """The best that passes the equivalence test, and the confidence in what it shows.
+
+    Any of the `tries`, by default those with a dependence to lose, could have passed by chance.
+    The table must be faithful both for the independence and for the dependence.
+    """
+    tries = tries or sum(each.dependent > RELATED for each in witnesses)
+    passing = {
+        each.name: evidence(each.independent, each.dependent)
+        for each in sorted(witnesses, key=lambda each: evidence(each.independent, each.dependent))
+        if equivalent(each.independent, each.dependent, MARGIN)
+    }
+    if not passing:
+        return None, 0.0
+    name = max(passing, key=passing.__getitem__)
+    return name, float(expit(passing[name] + prior + np.log(trust**2 / tries)))
 
 
 def threshold(level: float, tests: int) -> float:
     """The strength that any of so many independent pairs exceeds with chance `level` at most."""
     return float(-ndtri(level / tests / 2))
-
-
-def best_witness(witnesses: Iterable[Witness], quiet: float, coincidence: float) -> Witness | None:
-    """The witness whose independence is least like a coincidence, if it is unlike enough."""
-    loud = [each for each in witnesses if each.loud > LOUD]
-    passing = [w for w in loud if w.quiet < quiet and w.coincidence(len(loud)) < coincidence]
-    return min(passing, key=lambda each: (round(each.coincidence(), 9), each.quiet), default=None)
 
 
 class DirectTests:
@@ -56,23 +70,20 @@ class DirectTests:
     def strengths(self, queries: Iterable[Query]) -> Floats:
         """NaN, where a test cannot be computed, is neither above nor below any threshold."""
         at = self._at
-        listed = [
-            (at[a], at[b], sorted(at[name] for name in given if name not in (a, b)))
-            for a, b, given in queries
-        ]
-        if not listed:
-            return np.empty(0)
-        return -ndtri(np.maximum(self._test.p_values(Batch.of(listed)), 1e-300) / 2)
+        return deviates(
+            self._test,
+            ((at[a], at[b], [at[n] for n in given if n not in (a, b)]) for a, b, given in queries),
+        )
 
     def strength(self, a: str, b: str, given: Collection[str]) -> float:
         return float(self.strengths([(a, b, given)])[0])
 
     def witnesses(
-        self, names: Collection[str], other: str, quiet: Collection[str], loud: Collection[str]
+        self, names: Collection[str], other: str, apart: Collection[str], tied: Collection[str]
     ) -> list[Witness]:
-        """Each of `names` against `other`, given the rest of `quiet` and of `loud`."""
-        low = self.strengths((name, other, quiet) for name in names)
-        high = self.strengths((name, other, loud) for name in names)
+        """Each of `names` against `other`, given the rest of `apart` and of `tied`."""
+        low = self.strengths((name, other, apart) for name in names)
+        high = self.strengths((name, other, tied) for name in names)
         return [Witness(*each) for each in zip(names, low.tolist(), high.tolist(), strict=True)]
 
     def completed(

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 from itertools import islice
 
-from latentia.graph.edges import ARROW, TAIL, Links
+from latentia.graph.edges import ARROW, CIRCLE, TAIL, Links
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.orientation import meek
 from latentia.graph.orientation.marks import Marks, Reason
@@ -141,8 +141,20 @@ class Adjustment:
 
     @cached_property
     def back_doors(self) -> Links:
-        """One member of the class, less the first edges of the causal paths."""
-        return without_edges(self.graph.member().links, self.x, self.first_steps)
+        """One member of the class, less the first edges of the causal paths.
+
+        An edge with a leaning is there in each form that its circles allow, so a path counts as
+        blocked only if it is whichever way the doubt falls.
+        """
+        graph = self.graph
+        links = [list(row) for row in graph.member().links]
+        for a, b in (map(graph.index, edge[::2]) for edge in graph.leanings):
+            drawn = next(marks for other, *marks in graph.links[a] if other == b)
+            for at_a, at_b in ((TAIL, ARROW), (ARROW, TAIL), (ARROW, ARROW)):
+                if drawn[0] in (at_a, CIRCLE) and drawn[1] in (at_b, CIRCLE):
+                    links[a].append((b, at_a, at_b))
+                    links[b].append((a, at_b, at_a))
+        return without_edges(links, self.x, self.first_steps)
 
     def is_valid(self, names: Names) -> bool:
         return self._is_valid(self.graph.indices(names))
@@ -177,7 +189,8 @@ class Adjustment:
         member = self.graph.member().links
         chosen = self._telling(self.graph.indices(self.canonical))
         chosen |= self._allowed - connected(member, [self.x], chosen | self._held)
-        return self.graph.named(self._telling(chosen) | self._included)
+        best = self._telling(chosen) | self._included
+        return self.graph.named(best) if self._is_valid(best) else self.canonical
 
     def _telling(self, chosen: set[int]) -> set[int]:
         held = chosen | self._held | {self.x}

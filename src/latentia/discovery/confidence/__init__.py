@@ -1,0 +1,1 @@
+"""How far each edge and mark of a learned PAG can be believed."""

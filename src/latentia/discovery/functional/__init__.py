@@ -1,0 +1,1 @@
+"""Searches that read directions off the shape of the noise."""
