@@ -10,6 +10,7 @@ from latentia.models import interventions
 from latentia.models.equations.conditions import COMPARISON, as_condition, condition
 from latentia.models.fit_record import Record
 from latentia.models.inference.problem import Evidence, Kernels
+from latentia.models.inference.shared_plan import SharedPlan
 from latentia.models.interventions import Actions
 from latentia.models.kernels.base import Kernel
 from latentia.models.kernels.fixed import Fixed
@@ -101,6 +102,10 @@ class BayesianNetwork:
     @cached_property
     def caveats(self) -> Mapping[str, str]:
         return {node: text for node, kernel in self.kernels.items() if (text := kernel.caveat)}
+
+    @cached_property
+    def shared_plan(self) -> SharedPlan | None:
+        return SharedPlan.of(self.kernels)
 
     def remembered(self, form: Hashable, plan: Callable[[], Any]) -> Any:
         """The plan for a question of this form, made on its first use."""

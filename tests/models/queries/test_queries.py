@@ -24,7 +24,11 @@ def random_roles(model, seed):
 def test_elimination_equals_enumeration_of_the_joint(seed):
     model = random_tables(seed)
     question = random_roles(model, seed)
-    assert dict(model.query(*question)) == approx(enumerated(model, *question), abs=1e-12)
+    unshared, expected = random_tables(seed), enumerated(model, *question)
+    unshared.shared_plan = None
+    assert model.shared_plan
+    assert dict(model.query(*question)) == approx(expected, abs=1e-12)
+    assert dict(unshared.query(*question)) == approx(expected, abs=1e-12)
 
 
 @pytest.mark.parametrize("seed", range(10))

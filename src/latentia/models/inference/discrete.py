@@ -16,6 +16,7 @@ from latentia.models.inference.problem import (
     impossible,
     unseen_case,
 )
+from latentia.models.inference.shared_plan import SharedPlan
 from latentia.models.inference.variable_elimination import UNKNOWN, EliminationPlan, Ints
 from latentia.models.kernels.base import LOG_OF_POINT_MASS
 from latentia.models.kernels.cpt import TableKernel
@@ -33,38 +34,57 @@ def is_enumerable(kernels: Kernels, part: Part) -> bool:
 class Enumeration:
     """One part of a question, planned for any kernels of the same form and any evidence."""
 
-    def __init__(self, kernels: Kernels, part: Part) -> None:
-        self._part = part
-        unknown = set(part.unknown)
-        # A table enters whole, so that it is never copied; other kernels are evaluated anew.
-        self._scopes: list[list[Variable]] = [
+    def __init__(self, kernels: Kernels, part: Part, shared: SharedPlan | None = None) -> None:
+        self._kernels, self._part = kernels, part
+        self._shared = shared if shared and shared.serves(kernels, part) else None
+        if not self._shared:
+            _ = self._plan  # A question that is too large is refused before any work.
+
+    @cached_property
+    def _scopes(self) -> list[list[Variable]]:
+        """A table enters whole, so that it is never copied; other kernels are evaluated anew."""
+        unknown = set(self._part.unknown)
+        return [
             [
                 member
-                for member in (*kernels[node].parents, kernels[node].node)
-                if member.name in unknown or isinstance(kernels[node], TableKernel)
+                for member in (*kernel.parents, kernel.node)
+                if member.name in unknown or isinstance(kernel, TableKernel)
             ]
-            for node in part.nodes
+            for kernel in map(self._kernels.__getitem__, self._part.nodes)
         ]
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        names = dict.fromkeys(member.name for scope in self._scopes for member in scope)
+        return {name: i for i, name in enumerate(names)}
+
+    def _planned(self, kept: Sequence[str]) -> EliminationPlan:
+        places, unknown = self._places, set(self._part.unknown)
         members = {member.name: member for scope in self._scopes for member in scope}
-        self._names = list(members)
-        self._places = {name: i for i, name in enumerate(members)}
-        self._layout = (
-            self._names,
+        return EliminationPlan(
+            list(places),
             sizes(list(members.values())),
-            [tuple(self._places[member.name] for member in scope) for scope in self._scopes],
-            [i for i, name in enumerate(members) if name not in unknown],
+            [tuple(places[member.name] for member in scope) for scope in self._scopes],
+            [i for name, i in places.items() if name not in unknown],
+            tuple(places[node] for node in kept),
         )
-        for node, scope in zip(part.nodes, self._scopes, strict=True):
+
+    @cached_property
+    def _plan(self) -> EliminationPlan:
+        for node, scope in zip(self._part.nodes, self._scopes, strict=True):
             check_table_size(node, prod(sizes(scope)), 'Use method="sampling".')
         try:
-            self._plan = EliminationPlan(
-                *self._layout, tuple(self._places[node] for node in part.targets)
-            )
+            return self._planned(self._part.targets)
         except LimitError as error:
             raise LimitError(f'{error} Ask about fewer nodes, or use method="sampling".') from None
 
     def _evidence(self, known: Known) -> Ints:
-        return np.array([known.get(name, UNKNOWN) for name in self._names], np.int64)
+        return np.array([known.get(name, UNKNOWN) for name in self._places], np.int64)
+
+    def _joint(self, factors: Sequence[Floats], known: Known) -> Floats:
+        if self._shared:
+            return self._shared.joint(self._part, factors, known)
+        return self._plan.joint(factors, self._evidence(known))
 
     def _columns(self, kernels: Kernels, known: Known, i: int) -> list[Values]:
         """The parents and the node of factor `i`, with a row for each of its cells."""
@@ -87,8 +107,8 @@ class Enumeration:
         return factors
 
     def solve(self, kernels: Kernels, known: Known) -> Solution:
-        factors, evidence = self._factors(kernels, known), self._evidence(known)
-        logs = self._plan.joint(factors, evidence)
+        factors = self._factors(kernels, known)
+        logs = self._joint(factors, known)
         top = logs.max()
         if top == -inf:
             raise impossible(kernels, known, self._part)
@@ -138,16 +158,15 @@ class Enumeration:
     def _gap(self, kernels: Kernels, known: Known, factors: list[Floats]) -> Gap | None:
         if not (masks := self._unseen(kernels, known)):
             return None
-        evidence = self._evidence(known)
         raised = self._filled(kernels, factors, masks, True)
-        most = self._plan.joint(raised, evidence)
-        least = self._plan.joint(self._filled(kernels, factors, masks, False), evidence)
+        most = self._joint(raised, known)
+        least = self._joint(self._filled(kernels, factors, masks, False), known)
         least, most = np.exp(least - most.max()), np.exp(most - most.max())
         low, high = _share(least, most.sum() - most, 0.0), _share(most, least.sum() - least, 1.0)
         leeway = float((high - low).max())
         if leeway < NEGLIGIBLE or len(most) == 1:
             return None
-        gap = self._culprit(kernels, known, raised, masks, evidence)
+        gap = self._culprit(kernels, known, raised, masks, self._evidence(known))
         return gap._replace(leeway=leeway, bounds=(low, high))
 
     def _culprit(
@@ -169,7 +188,7 @@ class Enumeration:
     @cached_property
     def _whole(self) -> EliminationPlan:
         """The plan that sums the targets out too."""
-        return EliminationPlan(*self._layout)
+        return self._planned(())
 
 
 def _share(own: Floats, others: Floats, of_nothing: float) -> Floats:

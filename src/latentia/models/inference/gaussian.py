@@ -131,6 +131,8 @@ def _posterior(
     forms = _forms(kernels, known, nodes, columns, cases)
     observed = [i for i, node in enumerate(nodes) if node in known]
     seen, asked = forms[:, observed], forms[:, [nodes.index(t) for t in targets if t in nodes]]
+    if not observed:
+        return _Posterior(np.zeros(cases), asked[..., 0], asked[..., 1:])
     values = np.array([kernels[nodes[i]].node.standard(known[nodes[i]]) for i in observed])
     lengths = np.linalg.norm(seen[..., 1:], axis=2)
     lengths[lengths == 0] = 1

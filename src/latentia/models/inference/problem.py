@@ -58,15 +58,19 @@ def needed(kernels: Kernels, nodes: Iterable[str], fixed: Collection[str] = ()) 
     """`nodes` and their ancestors, parents first, stopping short of `fixed` ones."""
     order: list[str] = []
     visited = set(fixed)
-    stack = [(node, False) for node in reversed(list(nodes))]
-    while stack:
-        node, finished = stack.pop()
-        if finished:
-            order.append(node)
-        elif node not in visited:
-            visited.add(node)
-            stack.append((node, True))
-            stack += [(parent.name, False) for parent in reversed(kernels[node].parents)]
+    for start in nodes:
+        if start in visited:
+            continue
+        visited.add(start)
+        stack = [(start, iter(kernels[start].parents))]
+        while stack:
+            for parent in stack[-1][1]:
+                if (name := parent.name) not in visited:
+                    visited.add(name)
+                    stack.append((name, iter(kernels[name].parents)))
+                    break
+            else:
+                order.append(stack.pop()[0])
     return order
 
 
@@ -93,7 +97,7 @@ def split(
     for node in order:
         groups.setdefault(label[node], []).append(node)
     main, *others = (
-        Part(tuple(nodes), tuple(n for n in nodes if n in unknown)) for nodes in groups.values()
+        Part(tuple(nodes), tuple(filter(unknown.__contains__, nodes))) for nodes in groups.values()
     )
     return main._replace(targets=targets), others
 

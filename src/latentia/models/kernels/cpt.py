@@ -60,6 +60,10 @@ class TableKernel(Parametric):
         with np.errstate(divide="ignore"):
             return np.log(self.probabilities, dtype=np.float64).ravel()
 
+    @cached_property
+    def is_positive(self) -> bool:
+        return bool(self.probabilities.all())
+
     def sample(self, parents: Columns, rows: int, rng: Generator) -> Values:
         at = combination(self.parents, parents, rows)
         return quantile(self._rows[at], rng.random(rows))

@@ -64,7 +64,7 @@ def pose(
     form = asked, tuple(evidence), tuple(fixed), method
     # Fixing values changes no plan, unless the plan reads the fixed node's own kernel.
     if changes.keys() <= fixed.keys():
-        solver = model.remembered(form, lambda: Solver(kernels, *form))
+        solver = model.remembered(form, lambda: Solver(kernels, *form, model.shared_plan))
     else:
         solver = Solver(kernels, *form)
     known = {**evidence, **fixed}
