@@ -65,6 +65,7 @@ def explain_change(
         str | None, Option(help="Of a discrete node.  [default: the one that rose most]")
     ] = None,
     alpha: Alpha = 0.05,
+    group: o.Group = None,
     kernels: Kernels = None,
     types: o.Types = None,
     interval: Interval = None,
@@ -86,6 +87,7 @@ def explain_change(
         node,
         state=state,
         alpha=alpha,
+        group=o.column_or_none(group),
         kernels=kernel_choices(kernels) or None,
         types=o.assignments("--types", types) or None,
         interval=interval_from(interval, no_interval),

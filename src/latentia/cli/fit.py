@@ -11,7 +11,7 @@ from latentia.runtime.errors import InputError
 
 _FOR_UNDERSTUDIES = ("strategy", "penalty", "exclude")
 _FOR_KERNELS = (
-    *("kernels", "prior", "equivalent_rows", "states", "weights", "experiments"),
+    *("kernels", "prior", "equivalent_rows", "states", "group", "weights", "experiments"),
     *("starts", "max_iterations", "resamples", "latent"),
 )
 
@@ -46,6 +46,7 @@ def fit(
         list[str] | None,
         Option(metavar="H=2,A=x|y", help="How many states a hidden node has, or a column's list."),
     ] = None,
+    group: o.Group = None,
     weights: Annotated[
         str | None, Option(metavar="COLUMN", help="How many cases each row stands for.")
     ] = None,
@@ -128,6 +129,7 @@ def fit(
                 for node, text in o.assignments("--states", states).items()
             }
             or None,
+            group=o.column_or_none(group),
             weights=weights,
             experiments=experiments,
             starts=starts,

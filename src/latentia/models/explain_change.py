@@ -12,6 +12,7 @@ import numpy as np
 
 from latentia.data.api import Data, as_table, column_names, opened
 from latentia.data.io.export import to_frame
+from latentia.data.rows.api import Role
 from latentia.data.source import Types
 from latentia.data.table import State
 from latentia.graph.graph import Graph, GraphLike
@@ -21,6 +22,7 @@ from latentia.models.attribution.residuals import holm
 from latentia.models.attribution.results import ChangeCauses, with_causes
 from latentia.models.estimation.api import as_dag, fit
 from latentia.models.estimation.fitters import KernelChoices
+from latentia.models.estimation.reading import with_groups
 from latentia.models.inference.dispatch import SolverOptions
 from latentia.models.inference.problem import Kernels, Solution
 from latentia.models.kernels.base import Family, Mechanism
@@ -29,7 +31,7 @@ from latentia.models.model import Model
 from latentia.models.queries import counterfactuals, intervals
 from latentia.models.queries.cases import CaseColumns, read_cases
 from latentia.models.queries.deferred import Later
-from latentia.runtime.arrays import Flags
+from latentia.runtime.arrays import Flags, Positions
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_share, unknown_name
@@ -42,6 +44,8 @@ if TYPE_CHECKING:
 SAMPLES, _POSTERIOR_DRAWS = 48_000, 60
 # More rows of one table than this share, outside the other's range, are worth a note.
 _NOTABLE_SHARE = 0.02
+# The column of groups in the pooled table.
+_GROUP = "the group in its table"
 
 
 def explain_change(
@@ -52,6 +56,7 @@ def explain_change(
     *,
     state: State | None = None,
     alpha: float = 0.05,
+    group: Role = None,
     kernels: KernelChoices = None,
     types: Types = None,
     interval: float | bool | None = None,
@@ -72,6 +77,7 @@ def explain_change(
         state: For a discrete target, the state whose share is meant; by default the one that rose
             most.
         alpha: The chance that any unchanged mechanism is called changed.
+        group: As in `fit`.
         kernels: As in `fit`.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
             wrong.
@@ -97,10 +103,12 @@ def explain_change(
     if isinstance(kernels, Mapping):
         Graph.of(graph).indices(kernels)
         kernels = {str(node): choice for node, choice in kernels.items() if str(node) in dag.nodes}
-    both, is_new, declared = _pooled(dag, [with_encoding(d, encoding) for d in (old, new)], types)
-    pooled = fit(dag, both, kernels=kernels, types=declared, seed=seed)
+    tables = [with_encoding(data, encoding) for data in (old, new)]
+    both, is_new, declared, read = _pooled(dag, tables, types, group)
+    units = both[_GROUP].to_numpy() if _GROUP in both else np.arange(len(both))
+    pooled = fit(dag, both, kernels=kernels, types=declared, group=_group_of(both), seed=seed)
     level, cases = intervals.read_level(pooled, interval), read_cases(pooled.variables, both)
-    p_values = holm(_p_values(pooled, cases, is_new, seed))
+    p_values = holm(_p_values(pooled, cases, is_new, units, seed))
     changed = [node for node in pooled.order if p_values[node] < alpha]
     node = pooled.variables[str(target)]
     code = _state(node, state, cases, is_new)
@@ -128,7 +136,7 @@ def explain_change(
         own = dict(zip(changed, map(tuple, (scale * found.values.T).tolist()), strict=False))
         return {name: own[name] for name in ranked if name in own}
 
-    notes = tuple(_notes(pooled, cases, is_new, changed, node.name))
+    notes = (*read, *_notes(pooled, cases, is_new, changed, node.name))
     return ChangeCauses(
         targets=(node.name,),
         method="sampling",
@@ -165,9 +173,10 @@ def _causes(dag: Graph, target: Name) -> Graph:
 
 
 def _pooled(
-    dag: Graph, tables: Sequence[Any], types: Types
-) -> tuple["pd.DataFrame", Flags, dict[str, Any]]:
-    """Both tables as one, so that a column gets one type and one list of states."""
+    dag: Graph, tables: Sequence[Any], types: Types, group: Role
+) -> tuple["pd.DataFrame", Flags, dict[str, Any], list[str]]:
+    """Both tables as one, so that a column gets one type and one list of states; which rows are
+    new; those types; and notes on the reading."""
     import pandas as pd
 
     declared = (
@@ -175,13 +184,14 @@ def _pooled(
         if isinstance(types, str)
         else {str(n): t for n, t in (types or {}).items()}
     )
-    frames = []
+    frames, groups, notes = [], [], []
     for word, data in zip(("old", "new"), tables, strict=True):
         try:
             names = column_names(data := opened(data))
             for node in dag.nodes:
                 if node not in names:
                     raise unknown_name("column", node, names)
+            data = with_groups(data, group, dag.nodes, (), declared)
             table = as_table(data, columns=dag.nodes, types=declared)
             for node, gaps in zip(table.names, table.missing, strict=True):
                 if gaps == table.rows:
@@ -189,6 +199,8 @@ def _pooled(
         except InputError as error:
             raise type(error)(f"In the {word} table: {error}") from None
         frames.append(to_frame(table))
+        groups.append(table.structure.groups)
+        notes += [f"In the {word} table: {note}" for note in table.notes]
     columns, kinds = {}, {}
     for node in dag.nodes:
         first, second = (frame[node] for frame in frames)
@@ -211,17 +223,28 @@ def _pooled(
         columns[node] = pd.Categorical([*first, *second], states, ordered=any(ordered))
         kinds[node] = "ordinal" if any(ordered) else "categorical"
     is_new = np.arange(sum(map(len, frames))) >= len(frames[0])
-    return pd.DataFrame(columns), is_new, kinds
+    if any(own is not None for own in groups):
+        # Counting a group that is in both tables as two errs on the safe side.
+        a, b = (np.arange(len(f)) if g is None else g for f, g in zip(frames, groups, strict=True))
+        columns[_GROUP] = np.concatenate([a, a.max() + 1 + b])
+    return pd.DataFrame(columns), is_new, kinds, notes
 
 
-def _p_values(pooled: Model, cases: CaseColumns, is_new: Flags, seed: int) -> dict[str, float]:
+def _group_of(both: "pd.DataFrame") -> Role:
+    return _GROUP if _GROUP in both else False
+
+
+def _p_values(
+    pooled: Model, cases: CaseColumns, is_new: Flags, units: Positions, seed: int
+) -> dict[str, float]:
     found = {}
     for node, kernel in pooled.kernels.items():
         members = [member.name for member in (*kernel.parents, kernel.node)]
         at = cases.complete(members)
         *parents, values = (cases.columns[name][at] for name in members)
         family = Family(kernel.node, kernel.parents, values, parents)
-        found[node] = change_p_value(kernel, family, is_new[at], np.random.default_rng(seed))
+        rng = np.random.default_rng(seed)
+        found[node] = change_p_value(kernel, family, is_new[at], units[at], rng)
     return found
 
 
@@ -250,7 +273,15 @@ def _refitted(
         for n, v in variables.items()
     }
     try:
-        return fit(pooled.graph, both[part], kernels=kernels, types=types, states=states, seed=seed)
+        return fit(
+            pooled.graph,
+            both[part],
+            kernels=kernels,
+            types=types,
+            states=states,
+            group=_group_of(both),
+            seed=seed,
+        )
     except InputError as error:
         raise type(error)(f"In the {'new' if part[-1] else 'old'} table: {error}") from None
 

@@ -4,8 +4,15 @@ import pytest
 from pytest import approx
 from scipy.special import expit
 from sklearn import ensemble, linear_model, neighbors, pipeline, preprocessing, tree
+from threadpoolctl import threadpool_limits
 
 import latentia as lt
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_thread():
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(scope="module")

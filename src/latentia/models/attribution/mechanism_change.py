@@ -9,27 +9,33 @@ from latentia.models.additive.stepwise import Stepwise
 from latentia.models.attribution.residuals import standing
 from latentia.models.kernels.base import Family, Kernel, state_logs
 from latentia.models.kernels.variable import Variable
-from latentia.runtime.arrays import Flags, Floats
+from latentia.runtime.arrays import Flags, Floats, Positions
+from latentia.stats.levels import level_sums
 from latentia.stats.linalg import scaled_whitener
 
 _MOST_ROWS = 200_000
 _TABLE = Variable("table", (False, True))
+_UNIT = Variable("unit")
 
 
-def change_p_value(pooled: Kernel, family: Family, is_new: Flags, rng: Generator) -> float:
+def change_p_value(
+    pooled: Kernel, family: Family, is_new: Flags, units: Positions, rng: Generator
+) -> float:
     """From the residuals of one kernel for both tables: do they differ by table, at the same values
     of the parents?
 
     The table's mark is freed of all that the parents tell of it. A shift in the parents is then not
-    taken for a change in the node, even where the pooled kernel is a little off.
+    taken for a change in the node, even where the pooled kernel is a little off. Only rows of
+    different `units` are taken to be independent.
     """
     marked = thinned(
         family._replace(
-            parents=(*family.parents, _TABLE), parent_values=[*family.parent_values, is_new * 1]
+            parents=(*family.parents, _TABLE, _UNIT),
+            parent_values=[*family.parent_values, is_new * 1, units],
         ),
         _MOST_ROWS,
     )
-    *columns, marks = marked.parent_values
+    *columns, marks, units = marked.parent_values
     family = family._replace(values=marked.values, parent_values=columns)
     if len(marks) < 4 or marks.min() == marks.max():
         return 1.0
@@ -46,16 +52,17 @@ def change_p_value(pooled: Kernel, family: Family, is_new: Flags, rng: Generator
         scores, misses = standing(pooled, family, rng)
         groups = [scores[None], misses[None], abs(scores)[None]]
     p_values = [
-        _robust_p_value(shifts[:width], group - (group @ smooth.T) @ smooth)
+        _robust_p_value(shifts[:width], group - (group @ smooth.T) @ smooth, units)
         for group in groups
         for width in {1, len(lines), len(shifts)}
     ]
     return min(1.0, min(p_values) * len(p_values))
 
 
-def _robust_p_value(shifts: Floats, residuals: Floats) -> float:
+def _robust_p_value(shifts: Floats, residuals: Floats, units: Positions) -> float:
     """That the products have mean 0, by their own variance."""
     products = (shifts[:, None] * residuals).reshape(-1, shifts.shape[1])
+    products = level_sums(units, products.T, units.max() + 1).T
     products = products[np.square(products).sum(axis=1) > 1e-18 * products.shape[1]]
     if not len(products):
         return 1.0

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import ArrayLike
 
 from latentia.data.api import Data
+from latentia.data.rows.api import Role
 from latentia.data.source import Types
 from latentia.data.table import State
 from latentia.graph.graph import Graph, GraphLike
@@ -44,6 +45,7 @@ def fit(
     types: Types = None,
     states: ByName[int | Sequence[State]] | None = None,
     arrays: ByName[ArrayLike] | None = None,
+    group: Role = None,
     weights: str | ArrayLike | None = None,
     experiments: str | ByName[ArrayLike] | None = None,
     starts: int | None = None,
@@ -71,6 +73,8 @@ def fit(
             wrong.
         states: A column's states, or the number of a hidden node's.
         arrays: The rows of array-valued nodes.
+        group: The column of clinics or people within which rows are alike, which widens the
+            intervals. By default one is looked for outside the graph; False says there is none.
         weights: A column or array that says how many cases each row stands for. A Series is matched
             by its index.
         experiments: A column that names the nodes set in each row, or a row mask by node.
@@ -100,7 +104,7 @@ def fit(
         check_count(option, value, least)
     dag = as_dag(Graph.of(graph))
     rows, columns, notes = read_rows(
-        dag, data, types, states or {}, arrays or {}, weights, experiments
+        dag, data, types, states or {}, arrays or {}, weights, experiments, group
     )
     fitters = choose_fitters(dag, rows, kernels, Tables(prior, equivalent_rows))
     wide, remarks = _widened(rows, columns, dag.hidden)

@@ -48,7 +48,9 @@ def with_auxiliaries(rows: TrainingData, others: Columns, hidden: frozenset[str]
         parents[node] = own_parents
     every = {**others, **{n: (v, rows.columns[n]) for n, v in rows.variables.items()}}
     variables, columns = ({node: every[node][k] for node in parents} for k in (0, 1))
-    return TrainingData(variables, parents, columns, rows.weights, rows.set_in, frozenset(helpers))  # type: ignore[arg-type]
+    return TrainingData(
+        variables, parents, columns, rows.weights, rows.set_in, frozenset(helpers), rows.groups
+    )  # type: ignore[arg-type]
 
 
 def _is_usable(variable: Variable) -> bool:

@@ -17,7 +17,7 @@ from latentia.models.estimation.mcem import FINE_ROWS, Completions
 from latentia.models.estimation.resampling import AFTER_EM, fitted_to_half
 from latentia.models.estimation.training_data import TrainingData
 from latentia.models.inference.problem import Kernels
-from latentia.models.kernels.base import Family, Fitter, Kernel, Refittable
+from latentia.models.kernels.base import Fitter, Kernel, Refittable
 from latentia.models.kernels.cpt import Tables
 from latentia.models.kernels.variable import sizes
 from latentia.runtime.progress import Task
@@ -58,9 +58,15 @@ def impute(
     nodes = [node for node in wide.incomplete if node in own.variables]
     nodes = [node for node in nodes if not set(own.members(node)).isdisjoint(wide.open_nodes)]
 
-    def family(chain: Completions, node: str) -> Family:
-        return replace(chain.rows, parents={**wide.parents, **own.parents}).family(
-            node, chain.columns, at=chain.rows.counts[node]
+    def filled(chain: Completions) -> TrainingData:
+        """The graph's own nodes, with the gaps filled."""
+        columns = {node: chain.columns[node] for node in own.variables}
+        return replace(
+            chain.rows,
+            variables=own.variables,
+            parents=own.parents,
+            columns=columns,
+            wanted=frozenset(),
         )
 
     many = chain.copy()
@@ -70,19 +76,22 @@ def impute(
     for node in nodes:
         # A learner would take the copies of a row for a pattern.
         built_in = isinstance(fitters[node], BUILT_IN)
-        kernels[node] = fitters[node].fit(family(many if built_in else chain, node), seed)
+        kernels[node] = fitters[node].fit(filled(many if built_in else chain).family(node), seed)
     resamples = []
     with Task("Imputing", count := AFTER_EM if count is None else count) as task:
         for _ in range(count):
             drawn = {node: kernel.redrawn(rng) for node, kernel in model.items()}
             chain.move({**drawn, **(next(others)[1] if others else {})}, sweeps)
+            rows = filled(chain)
+            sample = rows if rows.groups is None else rows.reweighted(rng)
             again: dict[str, Kernel] = {}
             for node, kernel in kernels.items():
                 if isinstance(kernel, Refittable):
-                    kernel = kernel.refitted(family(chain, node))
-                elif not kernel.has_posterior:
-                    kernel = fitted_to_half(kernel, fitters[node], family(chain, node), rng, seed)
-                again[node] = kernel.redrawn(rng).without_posterior()
+                    kernel = kernel.refitted(sample.family(node))
+                elif not kernel.has_posterior or rows.groups is not None:
+                    kernel = fitted_to_half(kernel, fitters[node], rows, rng, seed)
+                kernel = kernel.redrawn(rng) if rows.groups is None else kernel
+                again[node] = kernel.without_posterior()
             resamples.append(again)
             task.advance()
     return Imputed(kernels, tuple(resamples))

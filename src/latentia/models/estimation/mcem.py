@@ -113,6 +113,12 @@ class Completions:
         other.columns = {node: column.copy() for node, column in self.columns.items()}
         return other
 
+    def by_groups(self) -> "Completions":
+        """The same completions in a bootstrap sample of the groups."""
+        other = copy(self)
+        other.rows = self.rows.reweighted(self.rng)
+        return other
+
     def refitted(self, kernels: Refits, start: Refits) -> Refits:
         """What `start` never saw stays unseen."""
         fitted = {}
@@ -187,4 +193,4 @@ def posterior_draws(start: Refits, rows: TrainingData, rng: Generator) -> Iterat
         for _ in range(apart):
             chain.move(kernels, 2)
             kernels = {n: k.redrawn(rng) for n, k in chain.refitted(kernels, start).items()}
-        yield kernels
+        yield kernels if rows.groups is None else chain.by_groups().refitted(kernels, start)

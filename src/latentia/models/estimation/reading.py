@@ -1,14 +1,16 @@
 """From a user's data to the rows of a graph's nodes."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from latentia.data.alignment import aligned
-from latentia.data.api import as_table, column_names
+from latentia.data.api import as_table, column_names, opened
+from latentia.data.rows.api import Role, RowOptions, known_types, with_structure
+from latentia.data.rows.search import Scope
 from latentia.data.source import Types
 from latentia.data.table import Table
 from latentia.graph.graph import Graph
@@ -32,6 +34,7 @@ def read_rows(
     arrays: Mapping[Any, Any],
     weights: Any,
     experiments: Any,
+    group: Role,
 ) -> tuple[TrainingData, dict[str, tuple[Variable, Values]], tuple[str, ...]]:
     """The rows, the table's other columns if there are gaps, and notes on the reading.
 
@@ -50,6 +53,7 @@ def read_rows(
     plain = [node for node in graph.measured if node not in shaped]
     options = (weights, "continuous"), (experiments, "categorical")
     extra = {name: kind for name, kind in options if isinstance(name, str)}
+    data = with_groups(data, group, plain, extra, declared) if plain else data
     table = _table(
         data,
         plain,
@@ -75,6 +79,7 @@ def read_rows(
         {node: read[node][1] for node in order},
         _weights(table.column(weights) if table and isinstance(weights, str) else weights, count),
         _experiments(graph, table, experiments, count),
+        groups=None if table is None or group is False else table.structure.groups,
     )
     gapped = table is not None and any(table.missing[table.index(node)] for node in plain)
     others = _other_columns(data, {*graph.nodes, *extra}, declared) if gapped else {}
@@ -83,6 +88,20 @@ def read_rows(
         rows = rows.take(kept, rows.weights[kept])
         others = {name: (variable, values[kept]) for name, (variable, values) in others.items()}
     return rows, others, table.notes if table else ()
+
+
+def with_groups(
+    data: Any, group: Role, nodes: Sequence[str], busy: Collection[str], types: Types
+) -> Any:
+    """`data` with the groups that the user names, or that a column outside the graph shows."""
+    if group is None and set(column_names(data := opened(data))) <= {*nodes, *busy}:
+        return data
+
+    def scopes(names: tuple[str, ...]) -> list[Scope]:
+        used, declared = [name for name in names if name in nodes], known_types(types, names)
+        return [Scope(used, used, withheld=busy, fixed=used, declared=declared, asked=used)]
+
+    return data if group is False else with_structure(data, RowOptions(group, False), scopes)
 
 
 def _other_columns(

@@ -9,12 +9,12 @@ from numpy.random import Generator
 
 from latentia.models.estimation.training_data import TrainingData
 from latentia.models.inference.problem import Kernels
-from latentia.models.kernels.base import Family, Fitter, Kernel, Refittable
+from latentia.models.kernels.base import Fitter, Kernel, Refittable
 from latentia.runtime.errors import InputError
 from latentia.runtime.progress import Task
 
 # A standard error from 40 fits is good to 11%, and one from 20 to 16%. Student's t allows for that.
-AFTER_EM, FOR_LEARNERS = 40, 20
+FOR_GROUPS, AFTER_EM, FOR_LEARNERS = 60, 40, 20
 _TRIES = 5
 
 
@@ -33,9 +33,13 @@ def resampled(
     """
     nodes = [node for node in kernels if node not in rows.incomplete]
     if count is None:
-        # A network for arrays takes too long to train again unasked.
-        nodes = [n for n in nodes if not kernels[n].has_posterior and not kernels[n].node.shape]
-        count = AFTER_EM if any(gaps.any() for gaps in rows.gaps.values()) else FOR_LEARNERS
+        # A posterior takes the rows as independent. A network for arrays takes too long to train
+        # again unasked.
+        sure = [n for n in nodes if kernels[n].has_posterior and rows.groups is None]
+        nodes = [n for n in nodes if n not in sure and not kernels[n].node.shape]
+        gapped = any(gaps.any() for gaps in rows.gaps.values())
+        cheap = all(isinstance(kernels[node], Refittable) for node in nodes)
+        count = AFTER_EM if gapped else FOR_GROUPS if cheap else FOR_LEARNERS
     start = {node: kernels[node] for node in rows.incomplete if node in kernels}
     if not count or not (nodes or start):
         return
@@ -51,20 +55,22 @@ def resampled(
                 if isinstance(kernel := kernels[node], Refittable):
                     found[node] = kernel.refitted(sample.family(node))
                 else:
-                    found[node] = fitted_to_half(
-                        kernel, fitters[node], rows.family(node), rng, seed
-                    )
+                    found[node] = fitted_to_half(kernel, fitters[node], rows, rng, seed)
             yield {node: found[node].without_posterior() for node in kernels if node in found}
             task.advance()
 
 
 def fitted_to_half(
-    kernel: Kernel, fitter: Fitter, family: Family, rng: Generator, seed: int
+    kernel: Kernel, fitter: Fitter, rows: TrainingData, rng: Generator, seed: int
 ) -> Kernel:
     """A fit to half of the rows strays as far as a bootstrap fit, at half the cost, and asks
     nothing of a learner that ignores weights or mistakes a repeated row for a pattern."""
+    family = rows.family(node := kernel.node.name)
     for _ in range(_TRIES):
-        if family.weights is None:
+        if rows.groups is not None:
+            kept = rng.permutation(rows.groups.max() + 1)[::2]
+            half = family.take(np.isin(rows.groups[rows.counts[node]], kept))
+        elif family.weights is None:
             half = family.take(np.sort(rng.permutation(len(family.values))[::2]))
         else:
             half = family._replace(weights=rng.gamma(family.weights).clip(1e-100))

@@ -6,15 +6,18 @@ from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import ndtri, stdtrit
 
 from latentia.models.kernels.base import Family
 from latentia.models.kernels.variable import Values, Variable
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.errors import InputError
 
 Flags = NDArray[np.bool_]
 
 MISSING_STATE = -1
+# With this, one group has nearly all the weight, and a mean can stray no further.
+_LEAST_SHAPE = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +32,8 @@ class TrainingData:
     set_in: Mapping[str, Flags]
     # Nodes whose gaps are all to be filled, even where nothing reads them.
     wanted: frozenset[str] = frozenset()
+    # Each row's group, where only different groups are independent.
+    groups: Positions | None = None
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -126,17 +131,26 @@ class TrainingData:
             columns={node: column[at] for node, column in self.columns.items()},
             weights=weights,
             set_in={node: flags[at] for node, flags in self.set_in.items()},
+            groups=None if self.groups is None else self.groups[at],
         )
 
     def grouped(self) -> "TrainingData":
         """Equal rows merged into one with their weight, in an order that the rows alone decide."""
         columns = [column.reshape(len(self), -1) for column in self.columns.values()]
+        columns += [] if self.groups is None else [self.groups]
         first, group = distinct([*columns, *self.set_in.values()])
         return self.take(first, np.bincount(group, self.weights).astype(np.float64))
 
     def reweighted(self, rng: np.random.Generator) -> "TrainingData":
-        """A sample of the Bayesian bootstrap."""
-        return replace(self, weights=rng.gamma(self.row_weights()).clip(1e-100))
+        """A sample of the Bayesian bootstrap, of whole groups if there are any."""
+        if self.groups is None:
+            return replace(self, weights=rng.gamma(self.row_weights()).clip(1e-100))
+        # Weights of this shape spread a mean as widely as Student's t would, however few groups.
+        count = int(self.groups.max()) + 1
+        shape = ((count - 1) * (ndtri(0.975) / stdtrit(count - 1, 0.975)) ** 2 - 1) / count
+        shares = rng.gamma(max(shape, _LEAST_SHAPE), size=count).clip(1e-12)
+        shares = (shares / shares.mean()).clip(1e-4)
+        return replace(self, weights=self.row_weights() * shares[self.groups])
 
     def filled(self, rng: np.random.Generator) -> dict[str, Values]:
         """The open columns with arbitrary but likely values in their gaps."""
