@@ -9,7 +9,7 @@ import latentia as lt
 from benchmarks.arrows import judged, tally
 from benchmarks.real_tables import ordered_tables
 from benchmarks.worlds import dense_ten, world
-from latentia.discovery.confidence.model import BAR
+from latentia.discovery.confidence.model import BAR, bar
 from tests.rates import at_least
 
 # The weights were fitted on seeds below 1,000.
@@ -45,12 +45,13 @@ def test_a_sparse_table_is_trusted_and_a_dense_one_is_not():
 
 def test_the_graph_draws_exactly_the_marks_that_reach_the_bar():
     for _, found in [*searched("dense"), *searched("sparse")]:
-        assert found.graph.is_legal() and all(each.confidence < BAR for each in found.leanings)
+        least = bar(found.trust)
+        assert found.graph.is_legal() and all(each.confidence < least for each in found.leanings)
         for a, glyph, b in found.graph.edges:
             sure = found.confidence(a, b)
             assert found.confidence(b, a).at_a == sure.at_b
             for at, drawn in ((sure.at_a, glyph[0]), (sure.at_b, glyph[2])):
-                assert (drawn != "o") == bool(at and at.confidence >= BAR)
+                assert (drawn != "o") == bool(at and at.confidence >= least)
 
 
 def test_confidences_ignore_names_order_and_units():

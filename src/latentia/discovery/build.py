@@ -70,7 +70,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         ),
         call=call,
         _provenance=LiveProvenance(search, oriented.marks, graph),
-        trust=round(chances.trust, 3) if chances else None,
+        trust=chances.trust if chances else None,
         would_settle=_question(run, graph, chances),
         confidences=_confidences(graph, names, chances) if chances else (),
     )

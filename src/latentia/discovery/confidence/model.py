@@ -19,10 +19,12 @@ from latentia.discovery.confidence.witnesses import End
 from latentia.graph.orientation.marks import Marks
 from latentia.runtime.arrays import Floats
 
-# The graph asserts a mark from this confidence up. It is the lowest bar at which, in
-# cross-validation over the real fitting tables, under one arrowhead in twenty points
-# back in time.
+# The confidence that a claim needs in a faithful table: the lowest at which about 97% of the
+# arrowheads drawn in sparse simulations are right.
 BAR = 0.82
+# And in one that is not trusted. Leaving out one real fitting table at a time, under one
+# arrowhead in twenty then points back in time.
+_BAR_WITHOUT_TRUST = 0.86
 # Above this trust, the cues that need a pass over the rows move no confidence by 0.01.
 _SURE = 0.99
 # Time order cannot show that a link is no hidden cause, so in such a table that is a toss-up.
@@ -45,9 +47,14 @@ class Chances:
         """`marks`, with circles for those below the bar."""
         kept = Marks.from_links(marks.links())
         for end, chance in self.marks.items():
-            if chance < BAR:
+            if chance < bar(self.trust):
                 kept.reopen(*end)
         return kept
+
+
+def bar(trust: float) -> float:
+    """The confidence from which a mark is drawn."""
+    return round(trust * BAR + (1 - trust) * _BAR_WITHOUT_TRUST, 2)
 
 
 def chance(weights: Mapping[str, float], values: Mapping[str, Floats | float]) -> Floats:
@@ -56,7 +63,7 @@ def chance(weights: Mapping[str, float], values: Mapping[str, Floats | float]) -
 
 
 def trust_of(features: Features) -> float:
-    return float(chance(WEIGHTS["trust"], features.table))
+    return round(float(chance(WEIGHTS["trust"], features.table)), 3)
 
 
 def chances(features: Features) -> Chances:

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator
 
-from latentia.discovery.confidence.model import BAR
+from latentia.discovery.confidence.model import bar
 from latentia.discovery.methods import METHODS
 from latentia.discovery.results.record import Confidence, DiscoveryRecord, TimeOrder, chance_text
 from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS, Edge
@@ -78,7 +78,7 @@ def figures_of(glyph: str, confidence: Confidence) -> str:
 def trust_note(found: DiscoveryRecord) -> str:
     if found.trust is None or not found.graph.edges:
         return ""
-    said = f"Figures are confidences; a mark needs {chance_text(BAR)} to be drawn."
+    said = f"Figures are confidences; a mark needs {chance_text(bar(found.trust))} to be drawn."
     if found.trust >= 0.5:
         return said
     return (

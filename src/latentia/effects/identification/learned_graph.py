@@ -6,7 +6,7 @@ It rests only on marks that reach the bar, and its confidence is that of the wea
 import heapq
 from dataclasses import replace
 
-from latentia.discovery.confidence.model import BAR
+from latentia.discovery.confidence.model import bar
 from latentia.effects.estimators.regression import related_by_a_curve
 from latentia.effects.identification.finding import (
     NO_CANCELLING,
@@ -40,7 +40,7 @@ _ASSUMPTIONS = (
 
 def by_graph(searched: Searched, x: str, y: str) -> Finding:
     blocked = _confidence_in_no_path(searched, x, y)
-    if blocked < BAR:
+    if blocked < bar(searched.assessment.trust):
         found = _identified(searched, x, y)
     elif searched.graph.edge(x, y) or y in searched.assessment.asserted.ancestors(x):
         found = _confounded(searched, x, y) or _not_a_cause(searched, x, y, blocked)
