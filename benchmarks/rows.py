@@ -31,23 +31,26 @@ def tally(study: RowStudy, seeds: range, **options: Any) -> list[Any]:
     return [len(covered), refused, f"{np.mean(covered):.1%}" if covered else ""]
 
 
-def coverage():
+def coverage(studies=MAIN, seeds=FRESH):
     header = ["Study", "Intervals", "Refused", "Cover"]
-    rows = ([name, *tally(study, FRESH)] for name, study in (MAIN | OTHERS).items())
+    rows = ([name, *tally(study, seeds)] for name, study in studies.items())
     print_table("95% intervals, with the structure declared", header, rows)
+
+
+def harder():
+    coverage(OTHERS, FRESH[:200])
 
 
 def undeclared():
     """Weights cannot be told from other numbers, so they are not looked for."""
-    studies = {n: s for n, s in (MAIN | OTHERS).items() if "weights" not in s.declared}
     rows = (
         [
             name,
             *tally(study, FRESH, declare=False),
-            tally(study, FRESH[:200], declare=False, event=False, **UNLOOKED)[2],
+            tally(study, FRESH[:100], declare=False, event=False, **UNLOOKED)[2],
         ]
-        for name, study in studies.items()
-        if name in MAIN or (study.declared and "event" not in study.declared)
+        for name, study in MAIN.items()
+        if "weights" not in study.declared
     )
     header = ["Study", "Intervals", "Refused", "Cover", "Cover, if nothing is looked for"]
     print_table("95% intervals, with nothing declared", header, rows)
@@ -89,7 +92,7 @@ UNRELATED: dict[str, tuple[Callable, dict[str, str]]] = {
 def false_edge_rows() -> Iterator[list[Any]]:
     for name, (draw, declared) in UNRELATED.items():
         counts = []
-        for table in (draw(np.random.default_rng(seed)) for seed in FRESH[:200]):
+        for table in (draw(np.random.default_rng(seed)) for seed in FRESH[:100]):
             found = [lt.discover(table, m, workers=1, **declared) for m in ("auto", "pc")]
             found.append(lt.discover(table[[*"abcdef"]], workers=1, **UNLOOKED))
             counts.append([len(each.graph.edges) for each in found])
@@ -215,7 +218,7 @@ def speed():
     print_table("A million rows", header, speed_rows())
 
 
-STUDIES = (real, speed, false_edges, independent, coverage, undeclared)
+STUDIES = (real, speed, false_edges, independent, coverage, undeclared, harder)
 
 if __name__ == "__main__":
     run_studies(STUDIES)

@@ -137,10 +137,11 @@ def refuse_unmarked_follow_up(cells: Cells, outcome: str, others: Collection[str
             "seen. If no time was cut short, pass event=False (--event '')."
         )
     if times := list(_times_beside(cells, outcome, others)):
+        own = "its own time" if times[1:] else repr(times[0])
         raise InputError(
             f"{outcome!r} looks like the mark of an event, and rows without it were followed for "
             f"unequal times, by {listed(map(repr, times), last='or')}. A plain share would take "
-            f"those who left early for survivors. Ask about {times[0]!r} with event={outcome!r} "
+            f"those who left early for survivors. Ask about {own} with event={outcome!r} "
             "(--event). If every row was followed to the end, pass event=False (--event '')."
         )
 

@@ -65,6 +65,7 @@ def _require_plain_rows(sample: Sample, test: str) -> Table:
         raise InputError(
             f"The {test} test cannot allow for the rows' "
             f'{listed(f"{role} ({structure.columns[role]})" for role in roles)}. Use test="auto".'
+            + "".join(f" If there is no {role}, pass {role}=False." for role in structure.found)
         )
     return sample.rows_as_read
 
