@@ -28,6 +28,8 @@ nav:
   - Choosing a method: choosing.md
   - Guides:
       - effects.md
+      - rows.md
+      - paper.md
       - discovery.md
       - confidence.md
       - graphs.md

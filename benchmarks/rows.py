@@ -161,7 +161,11 @@ def changes(tables: Iterator[pd.DataFrame], questions: int) -> list[Any]:
         for call in calls(table, questions, seed):
             asks = call.func is lt.effect
             off = UNLOOKED | ({"event": False} if asks else {})
-            runs = [cpu_seconds(partial(answer_of, call, **o), 3) for o in (off, {})]
+            # Whichever goes first warms the caches, so they take turns.
+            turn = 1 if len(changed) % 2 else -1
+            runs = [cpu_seconds(partial(answer_of, call, **o), 1) for o in (off, {})[::turn]][
+                ::turn
+            ]
             changed.append(runs[0][1] != runs[1][1])
             seconds[int(asks)] += [run[0] for run in runs]
     added = (f"{looked / plain - 1:.1%}" for plain, looked in seconds)
@@ -169,9 +173,10 @@ def changes(tables: Iterator[pd.DataFrame], questions: int) -> list[Any]:
 
 
 def independent():
-    rows = [("simulated, most of them sorted", simulated_tables(FRESH[:120]), 4)]
+    changes(simulated_tables(range(4)), 2)  # Compiling is not timed.
+    rows = [("simulated, most of them sorted", simulated_tables(FRESH[:60]), 4)]
     if folder := reference_data():
-        rows += [(name, real_tables(folder / name), 20) for name in ("tables", "ordered")]
+        rows.append(("real", real_tables(folder / "tables"), 10))
     header = ["Tables", "Answers", "Changed", "Time added to discover", "To effect"]
     title = "What looking for structure does to independent rows"
     print_table(title, header, ([name, *changes(*rest)] for name, *rest in rows))

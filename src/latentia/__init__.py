@@ -1,5 +1,7 @@
 """From a table to a causal graph and an effect, without assuming that everything was measured."""
 
+from typing import Any as _Any
+
 import lazy_loader
 
 from latentia.runtime.results import Result as _Result
@@ -17,4 +19,11 @@ def _notebook_view(result: _Result) -> str | None:
     return notebook_view(result)
 
 
+def _table_view(result: _Result) -> _Any:
+    from latentia.display.frames import frame_of
+
+    return frame_of(result)
+
+
 _Result.notebook_view = staticmethod(_notebook_view)
+_Result.table_view = staticmethod(_table_view)

@@ -7,6 +7,7 @@ from .data.streaming import stream_covariance as stream_covariance
 from .discovery.api import discover as discover
 from .discovery.api import rounds as rounds
 from .discovery.results.discovery import Discovery as Discovery
+from .display.export import export as export
 from .display.plot import plot as plot
 from .display.report import report as report
 from .effects.api import effect as effect

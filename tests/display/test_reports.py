@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
-from latentia.display import charts, report
+from latentia.display import effect_charts, report
 from latentia.display.figures import Span, axis_for
 from latentia.effects.record import Sensitivity
 from tests.display.examples import CAUSES, KINDS, SCRIPT, result, table
@@ -23,11 +23,11 @@ def test_a_report_gives_the_call_the_version_and_the_assumptions(kind):
     assert [part for part in expected if part not in text] == []
 
 
-def test_an_effect_report_leads_with_the_answer_and_has_both_plots():
+def test_an_effect_report_leads_with_the_answer_and_has_its_charts():
     answer = result("effect")
     text = text_of(answer)
     assert text.index(answer.headline) < text.index(answer.reason) < text.index("<figure>")
-    assert text.count('src="data:image/svg+xml') == 2
+    assert text.count('src="data:image/svg+xml') == 3
 
 
 def test_an_effect_report_gives_the_evidence_for_each_learned_edge():
@@ -117,7 +117,7 @@ def test_the_sensitivity_plot_marks_where_a_real_confounder_moves_the_estimate()
     f2 = share(x, y) / (1 - share(x, y))
     value = (np.sqrt(f2**2 + 4 * f2) - f2) / 2
     sensitivity = Sensitivity(("x", "y"), value, value, None, None)
-    left, _ = charts.bias_margins(sensitivity, share(hidden, x), share(hidden, y, x))
+    left, _ = effect_charts.bias_margins(sensitivity, share(hidden, x), share(hidden, y, x))
     slope = np.polyfit(left_after(x, hidden), y, 1)[0]
     assert left / np.sqrt(f2) == pytest.approx(slope / np.polyfit(x, y, 1)[0])
 

@@ -5,6 +5,7 @@ import pytest
 
 import latentia as lt
 from benchmarks.effects import LALONDE_BEFORE, NHEFS_BEFORE
+from tests.test_docs import ROOT
 
 BEFORE = LALONDE_BEFORE.split()
 
@@ -58,3 +59,15 @@ def test_the_weight_is_the_same_however_the_table_was_saved(reference, tmp_path,
     SAVED[way](pd.read_csv(reference / "tables/nhefs/NHEFS.csv"), tmp_path / way)
     answer = lt.effect(tmp_path / way, "qsmk", "wt82_71", NHEFS_BEFORE.split())
     assert answer.rows == 1566 and 3.3 <= answer.estimate <= 3.6
+
+
+def test_the_manuals_study_of_nhefs_runs_and_gives_its_figures(reference, tmp_path, monkeypatch):
+    page = (ROOT / "docs/paper.md").read_text("utf-8")
+    example, names = page.split("```py\n")[1].split("```")[0], {}
+    (tmp_path / "NHEFS.csv").write_bytes((reference / "tables/nhefs/NHEFS.csv").read_bytes())
+    monkeypatch.chdir(tmp_path)
+    exec(example, names)
+    answer = names["answer"]
+    assert example.count("\n") < 20 and len(list(tmp_path.iterdir())) == 8
+    assert "{:.2f} kg ({:.2f} to {:.2f})".format(answer.estimate, *answer.interval) in page
+    assert f"the E-value is {answer.e_value:.2f}" in page

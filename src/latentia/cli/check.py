@@ -23,6 +23,7 @@ def check(
     as_json: o.Json = False,
     plot: o.Plot = None,
     report: o.Report = None,
+    export: o.Export = None,
 ) -> None:
     """Test whether a table contradicts your graph."""
     import latentia as lt
@@ -40,4 +41,4 @@ def check(
         seed=seed,
         encoding=encoding,
     )
-    show(checked, as_json, plot, report)
+    show(checked, as_json, plot, report, export=export)

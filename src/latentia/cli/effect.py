@@ -1,11 +1,13 @@
 """`latentia effect`."""
 
+from pathlib import Path
 from typing import Annotated, Any, cast
 
 from typer import Option
 
 from latentia.cli import options as o
-from latentia.cli.output import show
+from latentia.cli import output
+from latentia.runtime.errors import InputError, check_choice
 
 
 def effect(
@@ -25,6 +27,19 @@ def effect(
     control: Annotated[
         str | None, Option(metavar="LEVEL", help="The treatment level to compare others with.")
     ] = None,
+    scale: Annotated[str, Option(help="difference, ratio or odds_ratio.")] = "difference",
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="A,B", help="The columns of subgroups, or auto to find them."),
+    ] = None,
+    through: Annotated[list[str] | None, Option(metavar="A,B", help="The mediators.")] = None,
+    doses: Annotated[
+        str | None, Option(metavar="1,2,5", help="Where to draw the curve of a dose, or auto.")
+    ] = None,
+    adjust: Annotated[
+        list[str] | None, Option(metavar="A,B", help='Adjust for exactly these; "" for none.')
+    ] = None,
+    estimator: Annotated[str, Option(help="auto, regression, logistic, ipw or aipw.")] = "auto",
     group: o.Group = None,
     time: o.Time = None,
     weights: o.SamplingWeights = None,
@@ -55,10 +70,25 @@ def effect(
     as_json: o.Json = False,
     plot: o.Plot = None,
     report: o.Report = None,
+    export: o.Export = None,
+    show: Annotated[
+        str | None,
+        Option(
+            metavar="WHAT",
+            help="What --plot and --export show: forest, balance, overlap, curve, survival or "
+            "sensitivity; --export also takes arms and table_one.",
+        ),
+    ] = None,
+    by_row: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A CSV file for each row's propensity, weight and effect."),
+    ] = None,
 ) -> None:
     """Estimate what one column does to another, and say how far to trust it."""
     import latentia as lt
+    from latentia.data.io.export import write_csv
 
+    _check_show(show, plot, export)
     with o.workers_from(workers, cluster) as pool:
         answer = lt.effect(
             table,
@@ -68,6 +98,12 @@ def effect(
             knowledge=o.knowledge_from(knowledge, table, encoding),
             graph=o.graph_from(graph, kind, learned=True),
             estimand=cast(Any, estimand),
+            scale=cast(Any, scale),
+            by="auto" if by == ["auto"] else o.names(by),
+            through=o.names(through),
+            doses=_doses(doses),
+            adjust=o.names(adjust),
+            estimator=estimator,
             group=o.column_or_none(group),
             time=o.column_or_none(time),
             weights=weights,
@@ -87,4 +123,33 @@ def effect(
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,
         )
-    show(answer, as_json, plot, report)
+
+    def write_rows(path: Path) -> None:
+        if not hasattr(answer, "by_row"):
+            raise InputError("--by-row is for one treatment and one outcome. Ask about one pair.")
+        rows = answer.by_row()
+        write_csv(rows.set_axis(rows.index + 1).rename_axis("row").reset_index(), path)
+
+    output.show(answer, as_json, plot, report, {by_row: write_rows}, export, show)
+
+
+def _check_show(show: str | None, plot: Path | None, export: Path | None) -> None:
+    if show is None:
+        return
+    from latentia.display.effect_charts import CHARTS
+    from latentia.effects.paper.tables import TABLES
+
+    if not (plot or export):
+        raise InputError("--show says what --plot or --export shows. Add one, or leave it out.")
+    check_choice("picture" if plot else "table", show, CHARTS if plot else TABLES)
+
+
+def _doses(text: str | None) -> Any:
+    if text in (None, "auto"):
+        return text
+    try:
+        return [float(dose) for dose in o.names([text]) or ()]
+    except ValueError:
+        raise InputError(
+            f"--doses takes numbers, as in 1,2,5, or auto, but got {text!r}."
+        ) from None

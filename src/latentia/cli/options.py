@@ -34,6 +34,14 @@ def _report_target(path: Path | None) -> Path | None:
     return path
 
 
+def _export_target(path: Path | None) -> Path | None:
+    if path:
+        from latentia.display.export import check_target
+
+        check_target(path)
+    return path
+
+
 TableFile = Annotated[Path, Argument(metavar="TABLE", help="A CSV, Excel, Parquet... file.")]
 Columns = Annotated[
     list[str] | None, Option("--columns", metavar="A,B", help="Use only these columns.")
@@ -68,11 +76,15 @@ Seed = Annotated[int, Option(help="The seed of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of sentences.")]
 Plot = Annotated[
     Path | None,
-    Option(metavar="FILE", callback=_plot_target, help="Draw the graph to a .svg or .png file."),
+    Option(metavar="FILE", callback=_plot_target, help="Draw to a .svg, .pdf or .png file."),
 ]
 Report = Annotated[
     Path | None,
     Option(metavar="FILE", callback=_report_target, help="Write a one-file HTML report."),
+]
+Export = Annotated[
+    Path | None,
+    Option(metavar="FILE", callback=_export_target, help="Write a table as .csv, .md or .tex."),
 ]
 Workers = Annotated[int | None, Option(help="Threads to use.  [default: one per core]")]
 Cluster = Annotated[

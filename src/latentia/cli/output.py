@@ -12,7 +12,9 @@ from latentia.runtime.errors import InputError
 from latentia.runtime.files import check_writable, has_content
 from latentia.runtime.results import Result
 
-_WRITTEN = {"output", "target", "save", "save_graph", "save_model", "scores", "plot", "report"}
+# An export guards its own place, since it may replace an earlier one.
+_DATA = {"output", "target", "scores", "by_row", "export"}
+_WRITTEN = {*_DATA, "save", "save_graph", "save_model", "plot", "report"}
 
 
 def guarding_files(command: Callable[..., None]) -> Callable[..., None]:
@@ -25,7 +27,7 @@ def guarding_files(command: Callable[..., None]) -> Callable[..., None]:
             others = (p for n, value in arguments.items() if n != name for p in _paths(value))
             if any(_overlaps(path, other) for other in others):
                 raise InputError(f"{path} is named twice, and would be lost. Use a new name.")
-            check_writable(path, data=name in ("output", "target", "scores"))
+            check_writable(path, data=name in _DATA)
         command(**arguments)
 
     return guarded
@@ -56,13 +58,16 @@ def show(
     plot: Path | None = None,
     report: Path | None = None,
     files: Mapping[Path | None, Callable[[Path], object]] | None = None,
+    export: Path | None = None,
+    shown: str | None = None,
 ) -> None:
     """Print the result and write the files that were asked for. One that fails stops no other."""
     import latentia
 
     writers = {
         **(files or {}),
-        plot: lambda path: latentia.plot(result, path),
+        plot: lambda path: latentia.plot(result, path, show=shown),
+        export: lambda path: latentia.export(result, path, show=shown),
         report: lambda path: latentia.report(result, path),
     }
     failures = []

@@ -95,6 +95,16 @@ class Table:
             values=np.vstack([self.values.T[:at], column, self.values.T[at + 1 :]]).T,
         )
 
+    def joined(self, other: "Table") -> "Table":
+        """With the columns of another table of the same rows."""
+        return replace(
+            self,
+            names=self.names + other.names,
+            types=self.types + other.types,
+            levels=self.levels + other.levels,
+            values=np.hstack([self.values, other.values]),
+        )
+
     def complete_rows(self) -> "Table":
         return self.take(~np.isnan(self.values.sum(axis=1)))
 

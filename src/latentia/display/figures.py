@@ -6,6 +6,7 @@ from math import ceil, floor, isfinite, log10
 from typing import TYPE_CHECKING, Any
 
 from latentia.display.drawing import lay_out
+from latentia.display.export import PaperTable
 from latentia.display.legend import Legend, legend_of
 from latentia.display.plot import readable
 from latentia.display.result_scenes import has_scene, scene_of
@@ -40,19 +41,16 @@ class Span:
 
     @property
     def text(self) -> str:
-        low, high = map(figure, self.interval)
+        low, high = (figure(end).replace("inf", "∞") for end in self.interval)
         if self.estimate is None:
             return f"{low} to {high}"
-        return figure(self.estimate) + (
-            ""
-            if self.interval[0] == self.interval[1] or low == high == "0"
-            else f" ({low} to {high})"
-        )
+        point = self.interval[0] == self.interval[1] or low == high == "0"
+        return figure(self.estimate).replace("inf", "∞") + ("" if point else f" ({low} to {high})")
 
 
 @dataclass(frozen=True)
 class Axis:
-    """A scale that holds zero, with round ticks."""
+    """A scale that holds the value of no effect, with round ticks."""
 
     low: float
     high: float
@@ -73,9 +71,9 @@ def graph_figure(result: object) -> GraphFigure | None:
     return GraphFigure(svg, layout.width + 29, summary, legend_of(scene), scene.captions)
 
 
-def axis_for(spans: Sequence[Span]) -> Axis:
-    ends = [0.0, *(end for span in spans for end in span.interval if isfinite(end))]
-    low, high = (min(ends), max(ends)) if any(ends) else (-1.0, 1.0)
+def axis_for(spans: Sequence[Span], null: float = 0.0) -> Axis:
+    ends = [null, *(end for span in spans for end in span.interval if isfinite(end))]
+    low, high = (min(ends), max(ends)) if len(set(ends)) > 1 else (null - 1, null + 1)
     low, high = low - 0.06 * (high - low), high + 0.06 * (high - low)
     unit = 10.0 ** floor(log10((high - low) / 5))
     step = next(unit * k for k in (1, 2, 5, 10) if (high - low) / (unit * k) <= 5)
@@ -86,7 +84,7 @@ def axis_for(spans: Sequence[Span]) -> Axis:
 def effect_spans(effect: "Effect") -> list[Span]:
     spans = contrast_spans(effect.contrasts)
     spans += [Span(f"If {p.condition}", p.estimate, p.interval) for p in effect.possible]
-    if bounds := effect.bounds:
+    if (bounds := effect.bounds) and not effect.null:
         spans.append(
             Span(f"Whatever is hidden ({bounds.method})", None, (bounds.lower, bounds.upper))
         )
@@ -97,6 +95,33 @@ def effect_spans(effect: "Effect") -> list[Span]:
 
 def contrast_spans(contrasts: Sequence["Contrast"]) -> list[Span]:
     return [Span(f"For {c.label}", c.estimate, c.interval) for c in contrasts]
+
+
+def subgroup_spans(effect: "Effect") -> list[Span]:
+    spans = [
+        Span(f"{each.label} ({counted(each.rows, 'row')})", each.estimate, each.interval)
+        for each in effect.subgroups.values()
+        if each.interval
+    ]
+    return [
+        *spans,
+        Span("All rows", effect.contrasts[0].estimate, effect.contrasts[0].interval, True),
+    ]
+
+
+def mediation_spans(effect: "Effect") -> list[Span]:
+    parts = {"Direct": effect.direct, "Indirect": effect.indirect, "Total": effect.contrasts[0]}
+    return [Span(n, p.estimate, p.interval, n == "Total") for n, p in parts.items() if p]
+
+
+def chart(effect: "Effect", show: str) -> str:
+    from latentia.display import effect_charts
+
+    return effect_charts.chart(effect, show).address
+
+
+def table(effect: "Effect", show: str) -> PaperTable:
+    return PaperTable.of(effect.to_frame(show))
 
 
 def latent_spans(found: "HiddenCauses") -> list[Span]:

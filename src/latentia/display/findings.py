@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from itertools import combinations
+from types import ModuleType
 from typing import TYPE_CHECKING
 
 from latentia.display.plot import readable
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from latentia.discovery.results.discovery import Discovery
     from latentia.discovery.results.provenance import Separator
     from latentia.discovery.results.record import Stability, TimeOrder
-    from latentia.effects.record import EffectRecord, Sensitivity
     from latentia.effects.result import EffectTable
     from latentia.latent.result import HiddenCauses
 
@@ -128,27 +128,16 @@ def often_linked(found: "Discovery") -> list["Stability"]:
     return [s for s in found.stability if s.present >= 0.5 and not found.graph.edge(s.a, s.b)]
 
 
+def effect_words() -> ModuleType:
+    """Imported only for an effect's report, as it loads the numerical libraries."""
+    from latentia.effects import summary
+
+    return summary
+
+
 def pooled(table: "EffectTable", field: str) -> list[str]:
     """The sentences in that field of any of the answers, once each."""
     return list(dict.fromkeys(text for effect in table for text in getattr(effect, field)))
-
-
-def robustness(sensitivity: "Sensitivity") -> list[str]:
-    from latentia.effects import summary
-
-    return list(summary.robustness(sensitivity))
-
-
-def beside_the_estimate(effect: "EffectRecord") -> list[tuple[str, list[str]]]:
-    from latentia.effects import summary
-
-    return [(title, lines) for title, lines in summary.beside_the_estimate(effect) if lines]
-
-
-def held_fixed(effect: "EffectRecord") -> list[str]:
-    from latentia.effects import summary
-
-    return summary.held_fixed(effect)
 
 
 def latent_headline(found: "HiddenCauses") -> tuple[str, str]:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from latentia.display.charts import Chart
 from latentia.display.drawing import MAX_LINES, MAX_NODES, PlacedScene, graphviz, lay_out
 from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Scene
@@ -19,9 +20,9 @@ FOCUS_NODES = 20
 
 @dataclass(frozen=True, repr=False)
 class Picture:
-    """A drawn graph. It shows itself in a notebook."""
+    """A drawn graph or chart. It shows itself in a notebook."""
 
-    _layout: PlacedScene
+    _layout: PlacedScene | Chart
 
     @property
     def svg(self) -> str:
@@ -40,14 +41,22 @@ class Picture:
         return self.svg
 
     def __repr__(self) -> str:
+        if isinstance(self._layout, Chart):
+            return f"<Picture of the {self._layout.subject} chart>"
         scene = self._layout.scene
         return (
             f"<Picture of {counted(len(scene.nodes), 'node')}, {counted(len(scene.lines), 'edge')}>"
         )
 
 
-def plot(result: object, path: PathLike | None = None, *, focus: Names | None = None) -> Picture:
-    """Draw a graph, or a result's graph, with a legend.
+def plot(
+    result: object,
+    path: PathLike | None = None,
+    *,
+    focus: Names | None = None,
+    show: str | None = None,
+) -> Picture:
+    """Draw a graph or a result's graph with a legend, or one of an effect's charts.
 
     A large graph with a treatment, an outcome or targets is cropped around them, and any other only
     past 300 nodes or 600 edges. A caption says what was cropped.
@@ -56,6 +65,7 @@ def plot(result: object, path: PathLike | None = None, *, focus: Names | None = 
         result: A graph, its text, or a result that has one.
         path: A .svg, .png or .pdf file to write.
         focus: Keep the 20 nodes nearest to these.
+        show: For an effect: "forest", "balance", "overlap", "curve", "survival" or "sensitivity".
 
     Returns:
         The picture, which shows itself in a notebook.
@@ -64,16 +74,22 @@ def plot(result: object, path: PathLike | None = None, *, focus: Names | None = 
         >>> lt.plot(lt.Graph.parse("A --> B"), "graph.svg")
         <Picture of 2 nodes, 1 edge>
     """
-    scene = scene_of(result)
-    if names := as_names(focus):
-        scene = scene.around(names, max(FOCUS_NODES, min(len(names), MAX_NODES)), READABLE_LINES)
+    if show is None:
+        picture = Picture(lay_out(_cropped(scene_of(result), focus)))
     else:
-        scene = readable(scene) if scene.targets else scene.around((), MAX_NODES, MAX_LINES)
-    picture = Picture(lay_out(scene))
+        from latentia.display.effect_charts import chart
+
+        picture = Picture(chart(result, show))
     if path is not None:
         keep_finished_work(result, path)
         picture.save(path)
     return picture
+
+
+def _cropped(scene: Scene, focus: Names | None) -> Scene:
+    if names := as_names(focus):
+        return scene.around(names, max(FOCUS_NODES, min(len(names), MAX_NODES)), READABLE_LINES)
+    return readable(scene) if scene.targets else scene.around((), MAX_NODES, MAX_LINES)
 
 
 def check_target(path: PathLike) -> None:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from latentia.display import charts, figures, findings
+from latentia.display import figures, findings
 from latentia.display.legend import line_colour
 from latentia.display.scene import Line
 from latentia.runtime.errors import InputError, MissingExtraError
@@ -121,7 +121,6 @@ def _environment() -> Any:
     )
     environment.globals.update(
         by_reason=by_reason,
-        charts=charts,
         figures=figures,
         findings=findings,
         Line=Line,

@@ -4,31 +4,41 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypedDict, Unpack, get_args, overload
 
-from latentia.data.api import Data, opened
-from latentia.data.rows.api import Role, RowOptions
+from latentia.data.api import Data, column_names, opened
+from latentia.data.rows.api import Role, RowOptions, known_types
 from latentia.data.source import Types
-from latentia.data.table import State
+from latentia.data.table import State, Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.effects.analyses.requests import Doses, Requests
 from latentia.effects.assemble import Context, answer
+from latentia.effects.designs.registered import as_planned
 from latentia.effects.designs.registry import identify
+from latentia.effects.estimators.registry import NAMED
 from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
+from latentia.effects.identification.verdict import Pair
 from latentia.effects.question import EventOptions, Question
-from latentia.effects.record import Estimand
+from latentia.effects.record import Estimand, Scale
 from latentia.effects.result import Effect, EffectTable
 from latentia.evidence.independence.registry import TESTS
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.knowledge import Knowledge, checked_knowledge
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
-from latentia.runtime.errors import check_choice, check_count, check_share
+from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.executor import Workers
 from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.progress import Task
 
 
 class _Options(TypedDict, total=False):
+    scale: Scale
+    by: Names | None
+    through: Names | None
+    doses: Doses
+    adjust: Names | None
+    estimator: str
     group: Role
     time: Role
     weights: Name | None
@@ -72,6 +82,12 @@ def effect(
     graph: GraphLike | None = None,
     estimand: Estimand = "ate",
     *,
+    scale: Scale = "difference",
+    by: Names | None = None,
+    through: Names | None = None,
+    doses: Doses = None,
+    adjust: Names | None = None,
+    estimator: str = "auto",
     group: Role = None,
     time: Role = None,
     weights: Name | None = None,
@@ -105,6 +121,12 @@ def effect(
         graph: Your own graph or its text, which is trusted and checked against the data. A
             `Discovery`, a PAG or a CPDAG counts as learned, and has to hold up like our own.
         estimand: "ate" for the average treatment effect, or "att" for the effect on the treated.
+        scale: "difference", "ratio" (of risks or of means) or "odds_ratio".
+        by: The earlier columns in whose subgroups the effect is wanted too, or "auto" to find them.
+        through: The mediators, at which the effect is split into a direct and an indirect one.
+        doses: The values of a continuous treatment at which the mean outcome is wanted, or "auto".
+        adjust: Adjust for exactly these columns, as planned. `objections` says what speaks against.
+        estimator: "auto", or as planned: "regression", "logistic", "ipw" or "aipw".
         group: The column of clinics, people or sampling units, whose rows share their luck. By
             default one is looked for; False says that there is none.
         time: The column of dates or periods, of one series or of each group. Likewise.
@@ -142,6 +164,8 @@ def effect(
     call = describe_call(effect, locals())
     data = with_encoding(data, encoding)
     check_choice("estimand", estimand, get_args(Estimand))
+    check_choice("scale", scale, get_args(Scale))
+    check_choice("estimator", estimator, ["auto", *NAMED])
     check_choice("test", test, TESTS)
     check_share("alpha", alpha)
     check_count("resamples", resamples)
@@ -153,16 +177,56 @@ def effect(
         RowOptions(group, time, weights, strata),
         EventOptions(event, horizon, cause, censored),
     )
+    requests, data = Requests.of(by, through, doses), opened(data)
+    planned = None if adjust is None else tuple(dict.fromkeys(as_names(adjust)))
+    beside = (*(planned or ()), *requests.by)
+    if graph is None and (before is not None or planned is not None):
+        before = tuple(dict.fromkeys([*as_names(before), *beside]))
+    if requests.doses is not None:
+        types = {**dict.fromkeys(asked[0], "continuous"), **known_types(types, column_names(data))}
     question = Question(
-        opened(data), *asked, columns, exclude, types, control, search, before, drawn, resamples,
-        workers, rows, events,
+        data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers,
+        rows, events, beside, requests.through, bool(requests),
     )  # fmt: skip
     context, findings = identify(question)
-    models = outcome_model, treatment_model
-    options = EstimationOptions(estimand, control, *models, seed, question.follow_up, horizon)
+    context = _with_requests(context, question, requests)
+    options = EstimationOptions(
+        estimand, control, outcome_model, treatment_model, seed, question.follow_up, horizon, scale,
+        estimator, planned,
+    )  # fmt: skip
     if _is_one(treatment) and _is_one(outcome):
-        return replace(answer(context, findings[0], *question.pairs[0], options), call=call)
+        return _answer(context, findings[0], question.pairs[0], options, call)
     return _table(context, findings, question, options, call)
+
+
+def _with_requests(context: Context, question: Question, requests: Requests) -> Context:
+    """With the columns that the verdict did not need."""
+    source, wanted = context.source, (*question.beside, *question.mediators)
+    more = [name for name in dict.fromkeys(wanted) if name not in source.names]
+    if not isinstance(source, Table):
+        if requests or more:
+            raise InputError(
+                "`by`, `through` and `doses` need rows, which a covariance matrix lacks, and "
+                "`adjust` must name columns that the graph has."
+            )
+        return context
+    if more:
+        source = source.joined(question.read_beside(more))
+    if requests.through and not context.stated:
+        known, used = question.search.knowledge, {*question.asked, *wanted, *question.earlier}
+        between = (n for n in known.names if any(known.precedes(n, m) for m in requests.through))
+        requests = replace(requests, others=question.read_others(used), between=tuple(between))
+    left_out = {name: why for name, why in context.left_out.items() if name not in more}
+    return replace(
+        context, source=source, left_out=left_out, requests=requests, index=question.index
+    )
+
+
+def _answer(
+    context: Context, finding: Finding, pair: Pair, options: EstimationOptions, call: str
+) -> Effect:
+    found = (as_planned if options.planned else answer)(context, finding, *pair, options)
+    return replace(found, call=call)
 
 
 def _is_one(names: Names) -> bool:
@@ -181,7 +245,7 @@ def _table(
     with Task("Estimating effects", len(findings)) as task:
         for finding, (x, y) in zip(findings, question.pairs, strict=True):
             try:
-                effects.append(replace(answer(context, finding, x, y, options), call=call))
+                effects.append(_answer(context, finding, (x, y), options, call))
             except UnsupportedError as error:
                 refused.append((x, y, str(error)))
             task.advance()

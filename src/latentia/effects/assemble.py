@@ -2,23 +2,38 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
 
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.effects.analyses.requests import Requests, with_requests
+from latentia.effects.diagnostics.balance import covariates
 from latentia.effects.diagnostics.graph_doubt import reach, widened
+from latentia.effects.diagnostics.scales import e_values, measure
 from latentia.effects.diagnostics.worst_case import natural_bounds
 from latentia.effects.estimation import Estimated, Estimation, as_contrasts
 from latentia.effects.fit import EstimationOptions, UnsupportedError
 from latentia.effects.identification.finding import Finding, GraphDoubt
 from latentia.effects.identification.given_graph import remedies
 from latentia.effects.outcomes.reporting import survival, worst_cases
-from latentia.effects.record import MissingOutcomes, Possibility, Range
+from latentia.effects.record import (
+    Arm,
+    ByLevel,
+    MissingOutcomes,
+    Possibility,
+    Range,
+    RowFigures,
+    Scale,
+)
 from latentia.effects.result import Effect
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.graph.paths.reachability import possible_descendants
+from latentia.runtime.errors import InputError
 from latentia.runtime.progress import Task
 
 BOUNDS_SECONDS = 5
@@ -26,7 +41,10 @@ BOUNDS_SECONDS = 5
 
 @dataclass(frozen=True)
 class Context:
-    """What the answers of one call share. `stated` means that `graph` is the user's own."""
+    """What the answers of one call share. `stated` means that `graph` is the user's own.
+
+    `index` labels the rows of `source`. Table one holds the `described` columns too.
+    """
 
     source: Table | Covariance
     graph: Graph
@@ -35,6 +53,9 @@ class Context:
     notes: tuple[str, ...] = ()
     violations: tuple[Independence, ...] = ()
     search: Discovery | None = None
+    requests: Requests = field(default_factory=Requests)
+    index: Any = None
+    described: tuple[str, ...] = ()
 
 
 def answer(
@@ -50,6 +71,8 @@ def answer(
         verdict=finding.verdict,
         reason=finding.reason,
         estimand=options.estimand,
+        scale=options.scale,
+        measure=measure(estimation.bare),
         naive=estimation.naive(),
         would_settle=finding.would_settle,
         contradictions=tuple(
@@ -67,14 +90,22 @@ def answer(
         assumptions=finding.assumptions,
         notes=(*finding.notes, *estimation.notes),
     )
-    if finding.verdict == "not_a_cause":
+    strategy = None
+    if finding.verdict == "not_a_cause" and options.adjust is None:
         effect = replace(effect, estimate=0.0, interval=(0.0, 0.0), standard_error=0.0)
     elif finding.strategies:
-        effect = _estimated(effect, estimation, finding.strategies)
+        effect, strategy = _estimated(effect, estimation, finding.strategies)
     elif finding.options:
         effect = _with_possibilities(effect, estimation, finding)
     if finding.doubt:
         effect = _with_doubt(effect, estimation, finding.doubt)
+    if strategy:
+        effect = _finished(effect, context, estimation, strategy)
+    elif options.scale != "difference":
+        effect = _without_estimate_as_ratios(effect, estimation)
+    if context.requests and not strategy:
+        note = "Without an estimate, there are no subgroups, curves or parts of it."
+        effect = replace(effect, notes=(*effect.notes, note))
     if effect.verdict in ("ambiguous", "confounded"):
         effect = replace(effect, bounds=_bounds(context, estimation))
     return replace(effect, notes=(*effect.notes, *context.notes))
@@ -88,7 +119,10 @@ def _unaffected(context: Context, x: str, y: str) -> list[str]:
     return [name for name in context.source.names if name in kept]
 
 
-def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strategy, ...]) -> Effect:
+def _estimated(
+    effect: Effect, estimation: Estimation, strategies: tuple[Strategy, ...]
+) -> tuple[Effect, Strategy | None]:
+    """As differences, with the strategy that gives them."""
     found: dict[Strategy, Estimated] = {}
     refusals = []
     for strategy in strategies:
@@ -104,7 +138,7 @@ def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strateg
             verdict="confounded",
             reason=f"{effect.reason} The data do not support it. {refusals[0]}",
             would_settle=remedies(effect.graph, effect.treatment, effect.outcome),
-        )
+        ), None
     strategy = min(found, key=lambda strategy: found[strategy].contrasts[0].standard_error)
     estimate, first = found[strategy], found[strategy].contrasts[0]
     if follow_up := estimation.options.follow_up:
@@ -129,7 +163,90 @@ def _estimated(effect: Effect, estimation: Estimation, strategies: tuple[Strateg
         rows=estimate.rows,
         assumptions=(*effect.assumptions, *estimate.assumptions, *estimation.assumptions),
         notes=(*effect.notes, *estimate.notes),
+        objections=estimate.objections,
+        imputations=estimate.imputations,
+    ), strategy
+
+
+def _finished(
+    effect: Effect, context: Context, estimation: Estimation, strategy: Strategy
+) -> Effect:
+    """On its scale, with all that goes beside the estimate. Any doubt about the graph that widened
+    the differences widens the rest too."""
+    estimate, scale = estimation.estimate(strategy), effect.scale
+    compared = {}
+    for wide, (label, each) in zip(effect.contrasts, estimate.estimates.items(), strict=True):
+        plain = each.on("difference", label)
+        margins = (found.interval[1] - found.estimate for found in (wide, plain))
+        compared[label] = replace(
+            each, doubt=max(next(margins) ** 2 - next(margins) ** 2, 0) ** 0.5
+        )
+    main = next(iter(compared.values()))
+    if scale != "difference" and not main.means:
+        raise InputError(
+            f'scale="{scale}" needs the mean under each arm, which {estimate.method} does not '
+            "give. Leave out `scale`."
+        )
+    first, *_ = contrasts = tuple(each.on(scale, label) for label, each in compared.items())
+    effect = replace(
+        _with_arms(effect, context, estimation, estimate),
+        contrasts=contrasts,
+        estimate=first.estimate,
+        interval=first.interval,
+        standard_error=first.standard_error,
+        p_value=first.p_value,
+        naive=effect.naive if scale == "difference" else estimation.naive(first.label, scale),
     )
+    if isinstance(strategy, Backdoor):
+        at_estimate, at_limit = e_values(estimation.bare, main)
+        effect = replace(effect, e_value=at_estimate, interval_e_value=at_limit)
+    if scale != "difference" and first.standard_error == np.inf:
+        note = (
+            "One arm has the same outcome in every row, so the ratio is zero or infinite. The "
+            "other end of its interval is what the rows show."
+        )
+        effect = replace(effect, notes=(*effect.notes, note))
+    return with_requests(effect, estimation, strategy, context.requests, context.stated, main.doubt)
+
+
+def _with_arms(
+    effect: Effect, context: Context, estimation: Estimation, estimate: Estimated
+) -> Effect:
+    source, bare, weighting = context.source, estimation.bare, estimate.weighting
+    if not (weighting and isinstance(source, Table)):
+        return replace(effect, _rows=RowFigures(context.index, np.empty(0, np.intp)))
+    arms, effective, sizes = ByLevel[Arm](), weighting.effective_rows(), np.bincount(weighting.arm)
+    for arm in weighting.signed:
+        means = estimate.estimates[bare.label(arm - 1, 0)].means
+        for at, mean in zip((0, arm), reversed(means), strict=True) if means else ():
+            level, error = weighting.levels[at], mean.variance**0.5
+            found = Arm(mean.value, mean.interval, error, int(sizes[at]), effective.get(level))
+            arms.setdefault(level, found)
+    names = estimation.in_table_order([*{*(effect.adjustment or ()), *context.described}])
+    lines = covariates(source, names, weighting, effect.estimand == "att")
+    weights = weighting.weights if weighting.balancing else None
+    rows = RowFigures(context.index, weighting.origin, weighting.propensity, weights)
+    return replace(effect, arms=arms, covariates=tuple(lines), _rows=rows)
+
+
+def _without_estimate_as_ratios(effect: Effect, estimation: Estimation) -> Effect:
+    """The plain association, and any zero effect with its bound."""
+    assert effect.naive
+    label, scale = effect.naive.label, effect.scale
+    if effect.interval:
+        plain = estimation.plain(label)
+        assert plain.means
+        control, bound = plain.means[1], effect.interval[1]
+        ends = (max(control.value + side * bound, 0) for side in (-1, 1))
+        low, high = (_quotient(end, control.value, scale) if bound else 1.0 for end in ends)
+        effect = replace(effect, estimate=1.0, interval=(low, high), standard_error=None)
+    return replace(effect, naive=estimation.naive(label, scale))
+
+
+def _quotient(top: float, bottom: float, scale: Scale) -> float:
+    if scale == "odds_ratio":
+        top, bottom = top * (1 - bottom), bottom * max(1 - top, 0)
+    return top / bottom if bottom else np.inf if top else 0.0
 
 
 def _with_doubt(effect: Effect, estimation: Estimation, doubt: GraphDoubt) -> Effect:
@@ -155,10 +272,11 @@ def _with_possibilities(effect: Effect, estimation: Estimation, finding: Finding
     possible, notes = [], []
     with Task("Estimating the possible effects", total=len(finding.options)) as task:
         for option in finding.options:
-            value = (0.0, (0.0, 0.0)) if option.adjustment is None else None
+            null = effect.null
+            value = (null, (null, null)) if option.adjustment is None else None
             if option.adjustment is not None:
                 with suppress(UnsupportedError):
-                    first = estimation.estimate(Backdoor(option.adjustment)).contrasts[0]
+                    first = estimation.estimate(Backdoor(option.adjustment)).on(effect.scale)[0]
                     if first.label == effect.naive.label:
                         value = first.estimate, first.interval
             if value:

@@ -12,7 +12,7 @@ from latentia.data.table import Table
 from latentia.effects.fit import EstimationOptions, UnsupportedError
 from latentia.effects.frame import Frame
 from latentia.effects.outcomes.horizon import settled_horizon
-from latentia.runtime.arrays import Flags
+from latentia.runtime.arrays import Flags, Positions
 from latentia.runtime.errors import InputError, LimitError
 from latentia.runtime.wording import counted, listed
 from latentia.stats.levels import MAX_DENSE_LEVELS, level_sums
@@ -115,6 +115,11 @@ class Cases:
             chosen = chosen.with_column(follow_up.event, follow_up.status, (0, 1, 2))
         rows = self._used & self._seen if seen_only else self._used
         return chosen if rows.all() else chosen.take(rows)
+
+    @property
+    def origin(self) -> Positions:
+        """Where the rows that `columns` gives stand in the table."""
+        return np.flatnonzero(self._used)
 
     def frame(self, source: Table | Covariance) -> Frame:
         x, y = self.pair

@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 from latentia.data.rows.follow_up import FollowUp
 from latentia.data.table import State
-from latentia.effects.record import Estimand, Overlap
+from latentia.effects.record import Estimand, Overlap, Scale
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.stats.influence import LinearEstimate, Ratio
@@ -35,6 +35,14 @@ class EstimationOptions:
     seed: int = 0
     follow_up: FollowUp | None = None
     horizon: float | None = None
+    scale: Scale = "difference"
+    estimator: str = "auto"
+    adjust: tuple[str, ...] | None = None
+
+    @property
+    def planned(self) -> bool:
+        """A planned analysis is run even where the data speak against it."""
+        return self.estimator != "auto" or self.adjust is not None
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +60,7 @@ class Fit:
     """Estimates by their labels, without intervals: those are made in one place, from these.
 
     `mean(arm, response, among)` is the mean under an arm, in the rows that `Frame.target(among)`
-    weighs.
+    weighs. `objections` would have been refusals, had the analysis not been planned.
     """
 
     method: str
@@ -61,5 +69,9 @@ class Fit:
     curve: Mapping[str, LinearEstimate] = field(default_factory=dict)
     mean: Callable[[int, int, int], LinearEstimate] | None = None
     overlap: Overlap | None = None
+    propensities: Floats | None = None
+    # Whether the outcomes' weights in an estimate are meant to make the arms alike.
+    balancing: bool = True
+    objections: tuple[str, ...] = ()
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
@@ -27,6 +28,8 @@ ROWS_PER_TERM = 10
 MAX_TERMS = 600
 # A column that costs more varies by group or over time, and not from row to row.
 MAX_OWN_COST = 1.5
+# With fewer rows, cross-fitted weights lose power to a regression, and move with the seed.
+SMALL_STUDY = 500
 
 
 @dataclass(eq=False)
@@ -50,6 +53,18 @@ class Frame:
     @property
     def structure(self) -> RowStructure:
         return self.source.structure if isinstance(self.source, Table) else RowStructure()
+
+    @cached_property
+    def small(self) -> bool:
+        """Whether the rows are few, or fairly few and too few in one arm to model who is in it."""
+        if not isinstance(self.source, Table) or self.rows >= 2 * SMALL_STUDY:
+            return False
+        terms = sum(max(len(levels) - 1, 1) for levels in self.source.levels) - 2
+        return bool(self.rows < SMALL_STUDY or np.bincount(self.arm).min() < ROWS_PER_TERM * terms)
+
+    @property
+    def is_risk(self) -> bool:
+        return bool(self.outcome_levels or self.options.follow_up)
 
     @cached_property
     def shares(self) -> Floats:
@@ -208,6 +223,11 @@ class Frame:
         if not self.outcome_levels:
             return change
         return f"{change}, on the chance that {self.outcome} = {self.outcome_levels[response]}"
+
+    def position(self, label: str) -> tuple[int, int]:
+        """The treatment's column and the response that have this label."""
+        both = product(range(self.treatments.shape[1]), range(self.asked))
+        return next(each for each in both if self.label(*each) == label)
 
     def block(self, name: str) -> Floats:
         """A column free of units, or contrasts of its levels."""

@@ -1,14 +1,14 @@
 """What a call of `effect` asks, and of which columns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 from typing import Any
 
 import numpy as np
 
-from latentia.data.api import as_data, column_names
+from latentia.data.api import as_data, as_table, column_names
 from latentia.data.audit.columns import MIN_ROWS, audit_columns
 from latentia.data.covariance import Covariance
 from latentia.data.reference_level import without_unknown_levels
@@ -32,6 +32,8 @@ from latentia.runtime.executor import Workers
 from latentia.runtime.names import Names, as_names
 
 MAX_PAIRS = 10_000
+# So many further columns are searched for common causes of a mediator and the outcome.
+MAX_OTHERS = 500
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,10 @@ class Question:
     workers: Workers
     rows: RowOptions = field(default_factory=RowOptions)
     events: EventOptions = field(default_factory=EventOptions)
+    # Columns that subgroups or a plan need, and mediators. Neither bears on the verdict.
+    beside: tuple[str, ...] = ()
+    mediators: tuple[str, ...] = ()
+    needs_rows: bool = False
 
     def __post_init__(self) -> None:
         if len(self.treatments) * len(self.outcomes) > MAX_PAIRS:
@@ -89,6 +95,20 @@ class Question:
             self.require_column(name)
         for name in set(self.asked) & set(as_names(self.exclude)):
             raise InputError(f"{name!r} is asked about, so it cannot be excluded.")
+        for name in (*self.beside, *self.mediators):
+            self.require_column(name)
+            if name in (*self.asked, self.events.column) or name in self._unchosen:
+                cause = "left out" if name in self._unchosen else "asked about"
+                raise InputError(
+                    f"{name!r} is {cause}, so it cannot be in `by`, `through` or `adjust`."
+                )
+        for name in (
+            name for name in self.mediators if name in self.earlier or name in self.beside
+        ):
+            raise InputError(
+                f"{name!r} is in `through`, so the treatment may change it. It cannot also be "
+                "settled before, as `before`, `by` or `adjust` say. Keep it in one place."
+            )
         for role, column in (self.rows.named | {"event": self.events.column}).items():
             if column in self.asked:
                 raise InputError(f"{column!r} is asked about, so it cannot also be the `{role}`.")
@@ -140,10 +160,11 @@ class Question:
 
     @cached_property
     def _structured(self) -> Any:
-        return with_structure(self.data, self.rows, self._scopes, rows=bool(self.events.column))
+        needed = self.needs_rows or bool(self.events.column)
+        return with_structure(self.data, self.rows, self._scopes, rows=needed)
 
     @cached_property
-    def _earlier(self) -> set[str]:
+    def earlier(self) -> set[str]:
         known = self.search.knowledge.over(self.present)
         early = (n for n in known.names if all(known.precedes(n, x) for x in self.treatments))
         return {*as_names(self.before), *early}
@@ -158,8 +179,8 @@ class Question:
             "variables": used,
             "fixed": drawn,
             "declared": known_types(self.types, names),
-            "held": self._earlier,
-            "asked": self.asked,
+            "held": self.earlier,
+            "asked": (*self.asked, *self.mediators),
             "withheld": as_names(self.events.column),
         }
         scopes = [Scope(self.pairs[0], pair=True, **shared)]
@@ -179,7 +200,13 @@ class Question:
             return read_follow_up(
                 Cells(source), outcome, events.column, events.cause, events.censored
             )
-        settled = {*self.asked, *self._earlier, *self.withheld, *source.structure.columns.values()}
+        settled = {
+            *self.asked,
+            *self.beside,
+            *self.earlier,
+            *self.withheld,
+            *source.structure.columns.values(),
+        }
         others, cells = [name for name in self.present if name not in settled], Cells(source)
         for outcome in self.outcomes if events.event is None and others else ():
             refuse_unmarked_follow_up(cells, outcome, others)
@@ -207,6 +234,30 @@ class Question:
         if follow_up and isinstance(source, Table):
             return source.with_column(self.outcomes[0], self._risks(source, follow_up))
         return source
+
+    def read_beside(self, names: Sequence[str]) -> Table:
+        """Further columns of the same rows, even those that say what a row is."""
+        source = self._structured
+        source = replace(source, structure=replace(source.structure, taken={}))
+        return as_table(source, columns=names, types=self.types)
+
+    def read_others(self, used: Collection[str]) -> Table | None:
+        """Those of the remaining columns that can be variables."""
+        names = [name for name in self.present if name not in used and name not in self.withheld]
+        try:
+            return self.read_beside(names[:MAX_OTHERS]) if names else None
+        except ColumnProblems as error:
+            return error.rest
+
+    @property
+    def index(self) -> Any:
+        """What labels the rows in use: a frame's index, or else their positions."""
+        source = self._structured
+        if not isinstance(source, Source):
+            return range(getattr(source, "rows", 0))
+        if not isinstance(source.cells, np.ndarray):
+            return source.cells.index
+        return range(len(source.cells)) if source.places is None else np.subtract(source.places, 1)
 
     def _risks(self, table: Table, follow_up: FollowUp) -> Floats:
         """What the verdict's tests see of a time to an event: whether it came by the horizon."""

@@ -2,26 +2,135 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from latentia.discovery.results.discovery import Discovery
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
+from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.results import Result
 
 Verdict = Literal["supported", "assumed", "ambiguous", "confounded", "not_a_cause"]
 Estimand = Literal["ate", "att"]
+Scale = Literal["difference", "ratio", "odds_ratio"]
 Interval = tuple[float, float]
+Entry = TypeVar("Entry")
+
+
+class ByLevel(dict[str, Entry]):
+    """Its keys are levels as text, and a level that is a number or a truth value finds its own."""
+
+    def __missing__(self, level: object) -> Entry:
+        if str(level) not in self:
+            raise KeyError(f"There is no level {level!r}. Choose from: {', '.join(self)}.")
+        return self[str(level)]
 
 
 @dataclass(frozen=True)
 class Contrast:
-    """One comparison, such as "dose = high against low", with its 95% interval."""
+    """One comparison, such as "dose = high against low", with its 95% interval.
+
+    For a ratio, `standard_error` is that of its logarithm. `p_value` is for no effect.
+    """
 
     label: str
     estimate: float
     interval: Interval
     standard_error: float
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Arm:
+    """The mean outcome, or the risk, if all who are asked about had this level of the treatment.
+
+    `rows` had it, and under their weights they tell as much as `effective_rows` of equal weight.
+    """
+
+    estimate: float
+    interval: Interval
+    standard_error: float
+    rows: int
+    effective_rows: float | None
+
+
+@dataclass(frozen=True)
+class Covariate:
+    """A line of table one: a number's mean in each arm, or the share of one `level`.
+
+    `before` and `after` weighting are the differences from the control, in standard deviations.
+    Logistic regression has no weights, and so no `after`.
+    """
+
+    name: str
+    level: str | None
+    means: Mapping[str, float]
+    deviations: Mapping[str, float]
+    missing: int
+    before: float
+    after: float | None
+
+    @property
+    def label(self) -> str:
+        return self.name if self.level is None else f"{self.name} = {self.level}"
+
+
+@dataclass(frozen=True)
+class Subgroup:
+    """The first contrast within some `rows`; or no figures, and the `reason`.
+
+    The `simultaneous` intervals of all subgroups hold together with 95% confidence.
+    """
+
+    label: str
+    column: str
+    rows: int
+    reason: str | None = None
+    estimate: float | None = None
+    interval: Interval | None = None
+    simultaneous: Interval | None = None
+    standard_error: float | None = None
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Dose:
+    """The mean outcome if all had this dose. All doses' intervals hold together, as a band."""
+
+    dose: float
+    estimate: float
+    interval: Interval
+    standard_error: float
+
+
+@dataclass(frozen=True)
+class Mediation:
+    """The first contrast, split at the mediators `through`, under a verdict of its own.
+
+    `confounders` are the columns that do, or may, drive both a mediator and the outcome.
+    `interaction` is the part of the indirect difference that needs treatment and mediator together.
+    `share` is the indirect part of the total difference, where that is clear of zero.
+    """
+
+    through: tuple[str, ...]
+    verdict: Verdict
+    reason: str
+    confounders: tuple[str, ...] = ()
+    direct: Contrast | None = None
+    indirect: Contrast | None = None
+    interaction: Contrast | None = None
+    share: Contrast | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class RowFigures:
+    """For a table with this `index`: figures of the rows at `origin`, and `effects` of all."""
+
+    index: Any
+    origin: Positions
+    propensities: Floats | None = None
+    weights: Floats | None = None
+    effects: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -121,12 +230,25 @@ class EffectRecord(Result):
     # The chance that a verdict from the data is right; the interval allows for the rest.
     confidence: float | None = None
     estimand: Estimand = "ate"
+    scale: Scale = "difference"
+    # The scale in the field's words, such as "risk ratio".
+    measure: str = "difference"
     estimate: float | None = None
     interval: Interval | None = None
     standard_error: float | None = None
+    p_value: float | None = None
     adjustment: tuple[str, ...] | None = None
     method: str | None = None
     contrasts: tuple[Contrast, ...] = ()
+    arms: ByLevel[Arm] = field(default_factory=ByLevel)
+    covariates: tuple[Covariate, ...] = ()
+    subgroups: ByLevel[Subgroup] = field(default_factory=ByLevel)
+    # For each column of the subgroups, the p-value for their having one effect.
+    heterogeneity: Mapping[str, float] = field(default_factory=dict)
+    # The columns with which the effect was found to vary; None if none were sought.
+    modifiers: tuple[str, ...] | None = None
+    doses: tuple[Dose, ...] = ()
+    mediation: Mediation | None = None
     # Where a straight line does not fit: chosen values of the treatment against its median.
     curve: tuple[Contrast, ...] = ()
     # The plain association, which is no effect unless nothing confounds it.
@@ -134,9 +256,17 @@ class EffectRecord(Result):
     possible: tuple[Possibility, ...] = ()
     bounds: Range | None = None
     sensitivity: Sensitivity | None = None
+    # The risk ratio with both treatment and outcome that a hidden cause would need to explain away
+    # the estimate, and to bring no effect into the interval.
+    e_value: float | None = None
+    interval_e_value: float | None = None
     overlap: Overlap | None = None
     survival: Survival | None = None
     missing: MissingOutcomes | None = None
+    imputations: int = 0
+    # Whether the user fixed the adjustment or the estimator, and what the data say against that.
+    planned: bool = False
+    objections: tuple[str, ...] = ()
     would_settle: tuple[str, ...] = ()
     # What the user's own graph implies and the data reject.
     contradictions: tuple[str, ...] = ()
@@ -154,3 +284,9 @@ class EffectRecord(Result):
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     call: str = ""
+    _rows: RowFigures | None = field(default=None, compare=False)
+
+    @property
+    def null(self) -> float:
+        """What no effect comes to on this scale."""
+        return float(self.scale != "difference")

@@ -51,9 +51,12 @@ def check_writable(path: PathLike, *, data: bool = False) -> None:
 
 
 def _holds_data(path: Path) -> bool:
-    return has_content(path) and (
-        path.suffix.lower() in _DATA_SUFFIXES or _identity(path) in _read_as_data
-    )
+    return has_content(path) and (path.suffix.lower() in _DATA_SUFFIXES or was_read(path))
+
+
+def was_read(path: PathLike) -> bool:
+    """Whether this process has read the file as data."""
+    return _identity(path) in _read_as_data
 
 
 def _is_stream(path: PathLike) -> bool:

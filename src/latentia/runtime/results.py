@@ -4,7 +4,10 @@ import dataclasses
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A JSON object.
 Document = dict[str, object]
@@ -17,8 +20,9 @@ class Result(ABC):
     or named with a leading underscore, stays out of `to_dict`.
     """
 
-    # Set by the top package, since the report lies on a higher floor than any result.
+    # Set by the top package, since reports and tables lie on a higher floor than any result.
     notebook_view: ClassVar[Callable[["Result"], str | None]]
+    table_view: ClassVar[Callable[["Result"], Any]]
 
     @abstractmethod
     def __str__(self) -> str: ...
@@ -32,6 +36,10 @@ class Result(ABC):
     def to_dict(self) -> Document:
         """The result as dicts, lists, text and finite numbers, ready for `json.dumps`."""
         return _plain_fields(self)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A result that is a table, as a pandas frame."""
+        return Result.table_view(self)
 
 
 def plain(value: Any) -> Any:

@@ -38,6 +38,13 @@ def figure(value: float, digits: int = 3) -> str:
     return f"{value:,.{max(0, digits - 1 - floor(log10(abs(value))))}f}"
 
 
+def digits_for(low: float, high: float) -> int:
+    """Three, or more where an interval is so narrow that three would blur it."""
+    if not (isfinite(high - low) and high > low):
+        return 3
+    return min(max(3, floor(log10(max(abs(low), abs(high)) / (high - low) / 4)) + 3), 7)
+
+
 def wrapped(text: str, first: str = "") -> str:
     """A paragraph that fits a terminal, led by `first` and indented as far. Names stay whole."""
     indents: dict[str, Any] = {"initial_indent": first, "subsequent_indent": " " * len(first)}

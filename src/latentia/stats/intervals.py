@@ -159,6 +159,8 @@ def _fieller(ratio: Ratio, rows: Sampling) -> Inference:
 
 def pooled(runs: Sequence[Inference]) -> Inference:
     """Rubin's rules for multiple imputation, for each limit by itself."""
+    if len(runs) == 1:
+        return runs[0]
     values = np.array([run.value for run in runs])
     between = values.var(ddof=1) * (1 + 1 / len(runs))
     variance = float(np.mean([run.variance for run in runs]) + between)

@@ -103,34 +103,46 @@ class Regression:
         self._residuals = left - self.focus @ self.coefficients
         rows = covariance_of - 1 if covariance_of else len(focus)
         self.freedom = rows - controls.rank - root.shape[1]
-        self._hidden: dict[bytes, Floats] = {}
+        self._hidden: dict[int, Floats] = {}
         if not (self._classical or self._sampling.dependent):
             leverage = controls.leverage + DesignMatrix.of(self.focus).leverage(self._inverse)
             self._residuals /= np.sqrt(1 - np.minimum(leverage, LARGEST_LEVERAGE))[:, None]
 
-    def estimate(self, combination: Floats, response: int) -> LinearEstimate:
-        """A linear combination of one response's coefficients."""
+    def estimate(
+        self, combination: Floats, response: int, added: Floats | None = None
+    ) -> LinearEstimate:
+        """A linear combination of one response's coefficients.
+
+        With `added`, plus the sum of the residuals under those weights.
+        """
         value, freedom = float(combination @ self.coefficients[:, response]), float(self.freedom)
         weights = self.focus @ (self._inverse @ combination)
         residuals = self._residuals[:, response]
+        if added is not None:
+            sampled = self._sampling.weights
+            own = self._controls.residuals((added / (1 if sampled is None else sampled))[:, None])
+            left = self._controls.residuals(self._responses[:, [response]])[:, 0]
+            own = own[:, 0] - self.focus @ (self._inverse @ (self.focus.T @ own[:, 0]))
+            value, weights = value + float(own @ left), weights + own
         if self._classical:
             return LinearEstimate(
                 value, np.outer(weights, residuals).ravel() / freedom**0.5, freedom
             )
+        fitted = weights
         if (scale := self._controls.root_weights) is not None:
             weights, residuals = weights * scale, residuals / scale
         if (units := self._sampling.units) is not None:
-            hidden = self._hidden_shares(combination)
+            hidden = self._hidden_shares(fitted, combination if added is None else added)
             freedom = min(freedom, self._sampling.effective_freedom(weights, residuals, hidden))
             residuals = residuals / np.sqrt(1 - hidden)[units]
         part = OutcomeSum(weights, self._responses[:, response], residuals)
         return LinearEstimate(value, weights * residuals, freedom, (part,))
 
-    def _hidden_shares(self, combination: Floats) -> Floats:
-        if (key := combination.tobytes()) not in self._hidden:
+    def _hidden_shares(self, weights: Floats, source: Floats) -> Floats:
+        """They are the same for every response, so they are kept by the `source` of the weights."""
+        if (key := hash(source.tobytes())) not in self._hidden:
             controls = self._controls
             span = (controls.controls, controls.root), (DesignMatrix.of(self.focus), self._root)
-            weights = self.focus @ (self._inverse @ combination)
             self._hidden[key] = self._sampling.hidden_shares(weights, span)
         return self._hidden[key]
 

@@ -30,7 +30,6 @@ def aipw(frame: Frame, strategy: Backdoor) -> Fit:
 
     splits = list(cross_fitted(frame, predict, frame.arm))
     positivity = Positivity(frame, strategy.given, np.mean([s[:, :, 0] for s in splits], axis=0))
-    arms, notes = positivity.comparable_arms()
 
     def combined(signs: dict[int, int], response: int, among: int) -> LinearEstimate:
         fits = [(positivity.truncated(s[:, :, 0]), s[:, :, 1 + response]) for s in splits]
@@ -38,21 +37,16 @@ def aipw(frame: Frame, strategy: Backdoor) -> Fit:
 
     def mean(arm: int, response: int, among: int) -> LinearEstimate:
         found = combined({arm: 1}, response, among)
-        return replace(found, value=found.value + frame.outcome_centres[response], sums=())
+        return replace(found, value=found.value + frame.outcome_centres[response])
 
     estimates = {
         frame.label(arm - 1, response): combined({arm: 1, 0: -1}, response, arm)
-        for arm in arms
+        for arm in range(1, len(frame.arms))
         for response in range(frame.contrasted)
     }
-    return Fit(
-        "cross-fitted doubly robust weighting (AIPW)",
-        estimates,
-        (frame.exposure(estimates, strategy.given),),
-        mean=mean,
-        overlap=positivity.summary(arms[0]),
-        notes=(*covariates.notes, *notes),
-    )
+    exposures = (frame.exposure(estimates, strategy.given),)
+    method, notes = "cross-fitted doubly robust weighting (AIPW)", tuple(covariates.notes)
+    return positivity.judged(Fit(method, estimates, exposures, mean=mean, notes=notes))
 
 
 def _combination(
@@ -67,16 +61,27 @@ def _combination(
     value, spread, errors, weights, residuals = (
         np.mean(p, axis=0) for p in zip(*found, strict=True)
     )
-    structure, freedom = frame.structure, np.inf
+    part = OutcomeSum(weights, outcome, residuals)
+    return allowing_for_units(frame, signs, value, spread, errors, part)
+
+
+def allowing_for_units(
+    frame: Frame,
+    signs: dict[int, int],
+    value: float,
+    spread: Floats,
+    errors: Floats,
+    part: OutcomeSum,
+) -> LinearEstimate:
+    """Few or uneven groups hide part of their `errors`, and leave few degrees of freedom."""
+    structure, freedom, weights, residuals = frame.structure, np.inf, part.weights, part.residuals
     if (units := structure.units) is not None:
         by_arm = np.column_stack([weights * (frame.arm == arm) for arm in signs])
         span = [(DesignMatrix.of(by_arm), np.diag(1 / np.linalg.norm(by_arm, axis=0)))]
         hidden = structure.hidden_shares(weights, span)
         freedom = structure.effective_freedom(weights, residuals, hidden)
         errors, residuals = (each / np.sqrt(1 - hidden)[units] for each in (errors, residuals))
-    return LinearEstimate(
-        value, spread + errors, freedom, (OutcomeSum(weights, outcome, residuals),)
-    )
+    return LinearEstimate(value, spread + errors, freedom, (replace(part, residuals=residuals),))
 
 
 def _for_one_split(

@@ -2,11 +2,13 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from itertools import combinations
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from latentia.data.table import Table
+from latentia.effects.estimators.selection import telling
 from latentia.effects.frame import MAX_OWN_COST, Frame
 from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.errors import LimitError
@@ -14,7 +16,7 @@ from latentia.runtime.wording import figure, listed
 from latentia.stats import jumps
 from latentia.stats.design_matrix import KEPT_CELLS, DesignMatrix
 from latentia.stats.levels import MAX_DENSE_LEVELS, level_contrasts, sparse_indicators
-from latentia.stats.linalg import joined, standardised
+from latentia.stats.linalg import centred, joined, standardised
 from latentia.stats.ols import Projection
 from latentia.stats.ridge import LIGHT_PENALTY, UNPENALISED
 from latentia.stats.splines import SmoothTerms, interaction_count, interactions, line
@@ -22,17 +24,27 @@ from latentia.stats.splines import SmoothTerms, interaction_count, interactions,
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-MAX_INTERACTIONS = 120
+MAX_INTERACTIONS, MAX_CROSSED = 120, 16
 MAX_JUMPS = 12
 # Each fit solves a system with a row for every level.
 MAX_LEVELS = 5_000
+
+# All that the rows have room for; only those that they speak for; or main effects alone.
+Terms = Literal["flexible", "sparing", "straight"]
+
+
+def unpenalised_terms(frame: Frame) -> Terms:
+    """Those of a least squares fit, where each term costs precision."""
+    if frame.options.estimator == "regression":
+        return "straight"
+    return "sparing" if frame.small and not frame.structure.dependent else "flexible"
 
 
 class Covariates:
     """The design matrix of some columns, led by an intercept."""
 
-    def __init__(self, frame: Frame, names: Sequence[str]) -> None:
-        self.frame, self.notes = frame, list[str]()
+    def __init__(self, frame: Frame, names: Sequence[str], terms: Terms = "flexible") -> None:
+        self.frame, self.names, self.notes = frame, tuple(names), list[str]()
         self._many_levels = [n for n in names if len(frame.levels(n)) > MAX_DENSE_LEVELS]
         self._names = [name for name in names if name not in self._many_levels]
         self._straight = [frame.block(name) for name in self._names]
@@ -40,7 +52,9 @@ class Covariates:
         self._smooth: dict[str, SmoothTerms] = {}
         self._cells: list[Floats] = []
         self._crossed: list[str] = []
-        if isinstance(frame.source, Table):
+        if terms == "sparing":
+            self._choose_telling_terms()
+        elif terms == "flexible" and isinstance(frame.source, Table):
             self._choose_flexible_terms(frame.source)
         self.design = self._design()
         # Tests for jumps take rows to be independent, and a column cannot cause its own residual.
@@ -69,6 +83,26 @@ class Covariates:
         main = 1 + self.straight_width + len(self._steps)
         penalties[0], penalties[main : self.design.dense_width] = UNPENALISED, np.nan
         return penalties
+
+    def _choose_telling_terms(self) -> None:
+        frame, numeric = self.frame, [n for n in self._names if not self.frame.levels(n)]
+        smooth = {name: SmoothTerms(frame.block(name)[:, 0]) for name in numeric}
+        targets = standardised(frame.join([frame.treatments, frame.responses[:, : frame.asked]]))
+        arms, every = frame.treatments.shape[1], slice(None)
+        pairs = list(combinations(self._names, 2)) if len(self._names) <= MAX_CROSSED else []
+        curves = {(name,): terms.of(every) for name, terms in smooth.items()}
+        crossed = {pair: interactions([frame.block(name) for name in pair]) for pair in pairs}
+        for family in (curves, crossed):
+            projection = frame.projection(self._design())
+            left = projection.residuals(targets)
+            left[:, arms:] -= left[:, :arms] @ np.linalg.lstsq(left[:, :arms], left[:, arms:])[0]
+            blocks: Any = {key: projection.residuals(block) for key, block in family.items()}
+            room, freedom = frame.room(projection.rank - 1), frame.rows - projection.rank - arms
+            for key in telling(blocks, left, max(room, frame.room(0) // 2), freedom):
+                if len(key) == 1:
+                    self._smooth[key[0]] = smooth[key[0]]
+                else:
+                    self._cells.append(crossed[key])
 
     def _choose_flexible_terms(self, table: Table) -> None:
         frame, names = self.frame, self._names
@@ -188,3 +222,12 @@ class Covariates:
         )
         # A number that describes whole groups, such as a school's size, would fix their treatment.
         return bool(p_values[:-1].min() < jumps.LEVELS_ALPHA and shares[-1] < 0.8)
+
+
+def terms_of(frame: Frame, names: Sequence[str]) -> Floats:
+    """The columns that follow any function of these variables, centred."""
+    design = Covariates(frame, names).design
+    dense = design.dense(slice(None))[:, frame.intercept.shape[1] :]
+    if design.indicators is not None:
+        dense = np.hstack([dense, design.indicators.toarray()])
+    return centred(dense) if frame.intercept.size else dense

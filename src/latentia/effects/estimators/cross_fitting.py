@@ -13,6 +13,8 @@ FOLDS = 5
 # Small tables are split several times over, so that the luck of one split matters little.
 MAX_SPLITS = 5
 ROWS_OVER_ALL_SPLITS = 8_000
+# The smallest get more still, which keeps the seed's part under a tenth of a standard error.
+SMALL_SPLITS, SMALL_ROWS_OVER_ALL_SPLITS = 20, 5_000
 
 
 def cross_fitted(
@@ -28,6 +30,7 @@ def cross_fitted(
         structure = RowStructure()
     count = min(FOLDS, structure.unit_count or FOLDS)
     splits = int(np.clip(ROWS_OVER_ALL_SPLITS // frame.rows, 1, MAX_SPLITS))
+    splits = max(splits, min(SMALL_ROWS_OVER_ALL_SPLITS // frame.rows, SMALL_SPLITS))
     with Task("Cross-fitting", total=splits * count) as task:
         for _ in range(splits):
             folds, values = structure.folds(count, classes, rng), None

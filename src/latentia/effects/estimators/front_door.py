@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from latentia.effects.estimators.covariates import Covariates
+from latentia.effects.estimators.covariates import Covariates, terms_of
 from latentia.effects.fit import Exposure, Fit
 from latentia.effects.frame import Frame
 from latentia.effects.strategy import FrontDoor
-from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 from latentia.stats.influence import LinearEstimate
 from latentia.stats.linalg import centred
@@ -15,10 +14,10 @@ from latentia.stats.splines import products
 
 def front_door(frame: Frame, strategy: FrontDoor) -> Fit:
     """What the mediators do to the outcome, then what the treatment does to that part of it."""
-    terms, covariates = _terms(frame, strategy.mediators), Covariates(frame, strategy.given)
+    terms, covariates = terms_of(frame, strategy.mediators), Covariates(frame, strategy.given)
     unit = frame.treatments / np.linalg.norm(frame.treatments, axis=0) * np.sqrt(frame.rows)
     unit = unit if frame.structure.weights is None else frame.structure.centred(unit)
-    behind = covariates.design.after(_terms(frame, (frame.treatment,)))
+    behind = covariates.design.after(terms_of(frame, (frame.treatment,)))
     first = frame.regress(frame.treatments, covariates.projection, terms)
     frame.require_variation(first.focus, strategy.given)
     x, y, through = frame.treatment, frame.outcome, listed(strategy.mediators)
@@ -69,14 +68,6 @@ def front_door(frame: Frame, strategy: FrontDoor) -> Fit:
         tuple(exposures),
         assumptions=tuple(assumptions),
     )
-
-
-def _terms(frame: Frame, names: tuple[str, ...]) -> Floats:
-    design = Covariates(frame, names).design
-    dense = design.dense(slice(None))[:, frame.intercept.shape[1] :]
-    if design.indicators is not None:
-        dense = np.hstack([dense, design.indicators.toarray()])
-    return centred(dense) if frame.intercept.size else dense
 
 
 def _product(frame: Frame, early: LinearEstimate, late: LinearEstimate) -> LinearEstimate:

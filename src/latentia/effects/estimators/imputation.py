@@ -25,7 +25,13 @@ Resampler = Callable[[], Positions]
 
 # With 10, the interval is within 2% of its width under endless imputations (Rubin 1987).
 IMPUTATIONS = 10
+# A small table can afford more, which keeps the seed's part under a tenth of a standard error.
+MOST_IMPUTATIONS, ROWS_OVER_ALL_IMPUTATIONS = 40, 8_000
 BURN_IN_SWEEPS = 3
+
+
+def imputation_count(rows: int) -> int:
+    return int(np.clip(ROWS_OVER_ALL_IMPUTATIONS // rows, IMPUTATIONS, MOST_IMPUTATIONS))
 
 
 def imputations(table: Table, wanted: Sequence[str], seed: int) -> Iterator[Table]:
@@ -49,8 +55,8 @@ def imputations(table: Table, wanted: Sequence[str], seed: int) -> Iterator[Tabl
         # Whatever decided the sampling may tell of the missing cell too.
         blocks[-1] = standardised(np.log(weights)[:, None])
     kept = [name in wanted for name in table.names]
-    with Task("Filling in missing cells", total=IMPUTATIONS) as task:
-        for number in range(IMPUTATIONS):
+    with Task("Filling in missing cells", total=imputation_count(table.rows)) as task:
+        for number in range(imputation_count(table.rows)):
             for _ in range(1 if len(gaps) == 1 else 2 if number else BURN_IN_SWEEPS + 2):
                 for j, gap in gaps.items():
                     others = [np.ones((table.rows, 1)), *(b for k, b in blocks.items() if k != j)]

@@ -86,6 +86,26 @@ class Nuisance:
         fitted = self._fitted(model, self._arm[train], train)
         return np.asarray(fitted.predict_proba(self._features[~train]))
 
+    def residuals(self, arm: int, response: int) -> tuple[Floats, Floats]:
+        """What the covariates leave of one column of the treatment, and of one response."""
+        frame = self.frame
+        if not frame.arms:
+            doses, responses = partialled_out(frame, self.covariates)
+            return doses[:, 0], responses[:, response]
+
+        def predict(train: Flags) -> Floats:
+            chances = self.propensities(train)[:, [0, arm + 1]] + 1e-12
+            chances /= chances.sum(axis=1, keepdims=True)
+            means = self.outcomes(train)[:, [0, arm + 1], response]
+            return np.column_stack([chances[:, 1], (chances * means).sum(axis=1)])
+
+        chance, mean = next(cross_fitted(frame, predict, frame.arm)).T
+        return (frame.arm == arm + 1) - chance, frame.responses[:, response] - mean
+
+    def in_sample(self) -> Floats:
+        """The probability of each arm, from a fit to all rows."""
+        return self._logistic.probabilities(self.design, self._logistic.refit(slice(None)))
+
     @cached_property
     def _logistic(self) -> RidgeLogistic:
         penalties = self.covariates.penalties

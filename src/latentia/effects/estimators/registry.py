@@ -11,6 +11,7 @@ from latentia.effects.estimators.aipw import aipw
 from latentia.effects.estimators.cross_fitting import FOLDS
 from latentia.effects.estimators.front_door import front_door
 from latentia.effects.estimators.iv import two_stage_least_squares
+from latentia.effects.estimators.parametric import ipw, logistic_regression
 from latentia.effects.estimators.regression import (
     least_squares,
     partialling_out,
@@ -19,6 +20,7 @@ from latentia.effects.estimators.standardisation import standardisation
 from latentia.effects.fit import Fit, UnsupportedError
 from latentia.effects.frame import MAX_OWN_COST, Frame
 from latentia.effects.strategy import Backdoor, FrontDoor, InstrumentalVariable, Strategy
+from latentia.runtime.errors import InputError
 
 # With fewer independent units in an arm, a propensity score is mostly noise: on trials of 40
 # villages it widened the interval, and one of 12 was often refused for poor overlap.
@@ -61,8 +63,10 @@ def _can_weight(frame: Frame, strategy: Strategy) -> bool:
     if not (frame.arms and strategy.given):
         return False
     structure = frame.structure
-    if _has_own_models(frame, strategy) or not structure.dependent:
+    if _has_own_models(frame, strategy):
         return True
+    if frame.small or not structure.dependent:
+        return not frame.small
     if structure.has_shared_periods and not has_full_cells(frame, structure.columns["time"]):
         return False
     if structure.columns.get("group") in strategy.given:
@@ -83,6 +87,43 @@ ESTIMATORS = (
 )
 
 
+def _regression(frame: Frame, strategy: Backdoor) -> Fit:
+    return (standardisation if frame.arms else least_squares)(frame, strategy)
+
+
+# Those that a plan may name.
+NAMED: dict[str, Callable[[Frame, Backdoor], Fit]] = {
+    "regression": _regression,
+    "logistic": logistic_regression,
+    "ipw": ipw,
+    "aipw": aipw,
+}
+
+
+def _require_fitting(frame: Frame, name: str) -> None:
+    structure, options, lacks = frame.structure, frame.options, None
+    if name != "aipw" and (options.outcome_model, options.treatment_model) != (None, None):
+        lacks = "takes no `outcome_model` or `treatment_model`"
+    elif name != "regression" and not frame.arms:
+        lacks = f"needs a treatment with levels, and {frame.treatment!r} is continuous"
+    elif name != "regression" and (structure.within or structure.differences):
+        lacks = "cannot compare rows within groups, or a series' changes"
+    elif name == "logistic" and not frame.outcome_levels:
+        lacks = f"needs an outcome with levels, unlike {frame.outcome!r}"
+    elif name == "aipw" and not _can_cross_fit(frame):
+        lacks = f"needs {FOLDS} groups in each arm"
+    if lacks:
+        raise InputError(f'estimator="{name}" {lacks}. Choose another, or leave the option out.')
+
+
 def fit_by_strategy(frame: Frame, strategy: Strategy) -> Fit:
+    if (name := frame.options.estimator) in NAMED:
+        if not isinstance(strategy, Backdoor):
+            raise InputError(
+                f'estimator="{name}" adjusts for covariates, and in your graph none will do. Leave '
+                "the option out, or name the planned covariates in `adjust`."
+            )
+        _require_fitting(frame, name)
+        return NAMED[name](frame, strategy)
     fitting = (each for each in ESTIMATORS if isinstance(strategy, each.strategy))
     return next(each for each in fitting if each.suits(frame, strategy)).fit(frame, strategy)

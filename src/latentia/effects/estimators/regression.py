@@ -8,7 +8,7 @@ import numpy as np
 from latentia.data.audit.columns import MIN_ROWS
 from latentia.data.covariance import Covariance
 from latentia.data.table import Table
-from latentia.effects.estimators.covariates import Covariates
+from latentia.effects.estimators.covariates import Covariates, unpenalised_terms
 from latentia.effects.estimators.nuisance import partialled_out
 from latentia.effects.fit import EstimationOptions, Fit
 from latentia.effects.frame import Frame
@@ -45,7 +45,7 @@ def partialling_out(frame: Frame, strategy: Backdoor) -> Fit:
 
 def least_squares(frame: Frame, strategy: Backdoor) -> Fit:
     """The slope of a continuous treatment, or its mean slope where that is not constant."""
-    covariates = Covariates(frame, strategy.given)
+    covariates = Covariates(frame, strategy.given, terms := unpenalised_terms(frame))
     straight = frame.regress(frame.treatments, covariates.projection, frame.responses)
     frame.require_variation(straight.focus, strategy.given)
     estimates = frame.coefficients(straight)
@@ -60,7 +60,10 @@ def least_squares(frame: Frame, strategy: Backdoor) -> Fit:
             "All relations are linear, with equal variances; a covariance matrix cannot show it."
         )
         return replace(fit, method="least squares", assumptions=(linear,))
-    surface = _ResponseSurface(frame, covariates)
+    if terms == "straight":
+        same = f"Each unit of {frame.treatment} has the same effect."
+        return replace(fit, method="linear regression", assumptions=(same,))
+    surface = ResponseSurface(frame, covariates)
     if not (surface.bends or surface.varies):
         return fit
     how, slopes = "bends" if surface.bends else "varies with the covariates", surface.mean_slopes()
@@ -125,7 +128,7 @@ class _DoseTerms:
         return (self.at(doses + step) - self.at(doses - step)) / (2 * step[:, None])
 
 
-class _ResponseSurface:
+class ResponseSurface:
     """The outcome as a spline in the treatment whose slope may change with the covariates."""
 
     def __init__(self, frame: Frame, covariates: Covariates) -> None:
@@ -139,16 +142,19 @@ class _ResponseSurface:
         if self.modifiers.shape[1] > min(room, MAX_MODIFIERS):
             self.modifiers = frame.join([])
         self.bends = self.varies = False
-        if room >= 0:
-            along = self.terms.at(self.doses)
-            focus = np.hstack([along, products(along[:, :1], self.modifiers)])
+        self.fitted = room >= 0
+        if self.fitted:
+            focus = self.focus(self.terms.at(self.doses))
             self.fit = frame.regress(focus, covariates.projection, frame.responses)
             self.bends = self.fit.rejects_zero(slice(1, width), LINEARITY_LEVEL, frame.asked)
             self.varies = self.fit.rejects_zero(slice(width, None), LINEARITY_LEVEL, frame.asked)
 
+    def focus(self, along: Floats) -> Floats:
+        """Each row's terms in the dose, and the products of their line with the covariates."""
+        return np.hstack([along, products(along[:, :1], self.modifiers)])
+
     def mean_slopes(self) -> dict[str, LinearEstimate]:
-        along = self.terms.slopes(self.doses)
-        steps = np.hstack([along, products(along[:, :1], self.modifiers)])
+        steps = self.focus(self.terms.slopes(self.doses))
         found, shares = {}, self.frame.shares
         for response, slopes in enumerate((steps @ self.fit.coefficients).T):
             mean = self.fit.estimate(shares @ steps, response)

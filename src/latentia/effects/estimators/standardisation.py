@@ -1,15 +1,21 @@
 """Arms compared by regression: each row's predicted outcome under each arm, averaged."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from latentia.effects.estimators.covariates import Covariates
+from latentia.effects.dependent_rows import ROWS_PER_CELL
+from latentia.effects.diagnostics.overlap import Positivity
+from latentia.effects.estimators.covariates import Covariates, unpenalised_terms
+from latentia.effects.estimators.nuisance import Nuisance
 from latentia.effects.estimators.regression import MAX_MODIFIERS
+from latentia.effects.estimators.selection import telling
 from latentia.effects.fit import Fit
 from latentia.effects.frame import MAX_OWN_COST, Frame
 from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
-from latentia.stats.influence import LinearEstimate
+from latentia.stats.influence import LinearEstimate, OutcomeSum
 from latentia.stats.levels import MAX_DENSE_LEVELS
 from latentia.stats.splines import products
 
@@ -17,10 +23,12 @@ from latentia.stats.splines import products
 def standardisation(frame: Frame, strategy: Backdoor) -> Fit:
     """With no covariates, the difference of means. Otherwise as in Lin (2013).
 
-    It serves where too few groups or spells are treated to learn a propensity score from.
+    It serves where too few rows, groups or spells are treated to learn a propensity score from.
     """
-    covariates = Covariates(frame, strategy.given)
-    modifiers = _modifiers(frame, covariates, strategy)
+    covariates = Covariates(frame, strategy.given, terms := unpenalised_terms(frame))
+    modifiers = _modifiers(frame, covariates, strategy) if terms == "flexible" else []
+    if terms == "sparing":
+        modifiers = telling_modifiers(frame, covariates)
     model = _ArmModel(frame, covariates, frame.structure.centred(frame.straight(modifiers)))
     held = [*strategy.given, *[frame.structure.columns.get("group", "")] * frame.structure.within]
     if held:
@@ -34,14 +42,49 @@ def standardisation(frame: Frame, strategy: Backdoor) -> Fit:
     if not (held or frame.structure.differences):
         return Fit("the difference of means", estimates, exposures, mean=model.mean)
     fixed = [name for name in held if name not in modifiers]
-    return Fit(
-        "regression adjustment",
+    fit = Fit(
+        "linear regression" if terms == "straight" else "regression adjustment",
         estimates,
         exposures,
         mean=model.mean,
         assumptions=(f"The effect does not vary with {listed(fixed, last='or')}.",) * bool(fixed),
         notes=tuple(covariates.notes),
     )
+    return overlap_in_sample(frame, covariates, fit)
+
+
+def overlap_in_sample(frame: Frame, covariates: Covariates, fit: Fit) -> Fit:
+    """A regression needs overlap as much as weights do, though it does not show the lack of it."""
+    structure = frame.structure
+    if structure.within or structure.times is not None or not covariates.names:
+        return fit
+    if frame.redundancy(frame.treatments) > MAX_OWN_COST:
+        return fit
+    return Positivity(frame, covariates.names, Nuisance(frame, covariates).in_sample()).judged(fit)
+
+
+def telling_modifiers(frame: Frame, covariates: Covariates) -> list[str]:
+    """The covariates whose slopes seem to differ between the arms."""
+    projection = frame.projection(covariates.design.after(frame.treatments))
+    blocks = {
+        name: projection.residuals(products(frame.block(name), frame.treatments))
+        for name in covariates.names
+        if len(frame.levels(name)) <= MAX_DENSE_LEVELS and _occurs_in_every_arm(frame, name)
+    }
+    room = min(frame.room(0) // 2, int(np.bincount(frame.arm).min()) // 10)
+    left = projection.residuals(frame.responses[:, : frame.asked])
+    return telling(blocks, left / (np.abs(left).max() or 1), room, frame.rows - projection.rank)
+
+
+def _occurs_in_every_arm(frame: Frame, name: str) -> bool:
+    """A level that an arm all but lacks can have no effect of its own there."""
+    if not frame.levels(name):
+        return True
+    codes = np.unique(frame.column(name), return_inverse=True)[1]
+    cells = np.bincount(
+        codes * len(frame.arms) + frame.arm, None, (codes.max() + 1) * len(frame.arms)
+    )
+    return bool(cells.min() >= ROWS_PER_CELL)
 
 
 def _modifiers(frame: Frame, covariates: Covariates, strategy: Backdoor) -> list[str]:
@@ -89,5 +132,8 @@ class _ArmModel:
     def mean(self, arm: int, response: int, among: int) -> LinearEstimate:
         steps = self._under(np.eye(len(self.frame.arms))[arm, 1:]) - self._focus
         own = self.frame.outcome_values[:, response]
-        found = self._averaged(steps, own, self.frame.target(among), response)
-        return LinearEstimate(found.value, found.influence, found.freedom)
+        found = self._averaged(steps, own, target := self.frame.target(among), response)
+        # The other arms' outcomes enter twice, and cancel but for rounding.
+        weights = found.sums[0].weights + target
+        weights[np.abs(weights) < 1e-9 * np.abs(weights).max()] = 0
+        return replace(found, sums=(OutcomeSum(weights, own, found.sums[0].residuals),))

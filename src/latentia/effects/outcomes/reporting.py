@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import expit, logit
 
 from latentia.data.rows.follow_up import FollowUp
+from latentia.effects.comparison import Compared
 from latentia.effects.outcomes.censoring import COMPETING_RISK, RESTRICTED_MEAN, RISK, SURVIVAL
 from latentia.effects.outcomes.missing import BEST, WORST
 from latentia.effects.record import Contrast, Range, Survival, SurvivalCurve
@@ -33,7 +34,8 @@ def survival(follow_up: FollowUp, horizon: float, beside: Beside, points: Points
         for (kind, label), f in beside.items():
             if kind == wanted:
                 interval = unit * f.interval[0], unit * f.interval[1]
-                yield Contrast(label, unit * f.value, interval, unit * f.variance**0.5)
+                scaled = Inference(unit * f.value, interval, unit**2 * f.variance, f.freedom)
+                yield Compared(scaled).on("difference", label)
 
     arms = dict.fromkeys(arm for arm, _, _ in points)
     curves = tuple(_curve(points, arm, SURVIVAL) for arm in arms)

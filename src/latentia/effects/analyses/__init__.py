@@ -1,0 +1,1 @@
+"""What is asked beside the average effect: subgroups, doses and mediation."""

@@ -1,0 +1,1 @@
+"""An answer as a paper needs it: tables, and a paragraph of methods."""
