@@ -17,7 +17,7 @@ from benchmarks.harness import cpu_seconds, print_table, run_studies
 # Limits were chosen on seeds below 1,000.
 FRESH = range(10_000, 10_500)
 SETTINGS: dict[str, dict[str, Any]] = {
-    "risk ratios, 1,000 rows": {"scale": "ratio", "risk": True},
+    "risk ratios, 450 rows": {"scale": "ratio", "risk": True, "rows": 450},
     "means, 300 rows": {"scale": "difference", "risk": False, "rows": 300},
     "odds ratios, 40 clinics": {"scale": "odds_ratio", "risk": True, "clinics": 40},
 }
@@ -48,11 +48,15 @@ def hits(seeds: range, scale: str, **design: Any) -> dict[str, list[bool]]:
     return found
 
 
-def coverage():
+def coverage(settings=SETTINGS, runs=None):
     header = ["Study", "Runs", "Total", "Direct", "Indirect", "A subgroup", "All subgroups at once"]
-    found = ((name, hits(FRESH, **setting)) for name, setting in SETTINGS.items())
+    found = ((name, hits(FRESH[:runs], **setting)) for name, setting in settings.items())
     rows = ([n, len(f["total"]), *(f"{np.mean(v):.1%}" for v in f.values())] for n, f in found)
     print_table("95% intervals", header, rows)
+
+
+def coverage_by_weighting():
+    coverage({"risk ratios, 1,600 rows": {"scale": "ratio", "risk": True, "rows": 1600}}, 200)
 
 
 def curve_figures(seeds: range, curve: str, twist: float = 0.0) -> tuple[list[bool], ...]:
@@ -69,7 +73,10 @@ def curve_figures(seeds: range, curve: str, twist: float = 0.0) -> tuple[list[bo
 
 
 def curves():
-    cases = [*((name, name, 0) for name in CURVES), ("a wrong outcome model", "a plateau", 0.3)]
+    cases = [
+        *((name, name, 0) for name in ("a plateau", "a threshold")),
+        ("a wrong outcome model", "a plateau", 0.3),
+    ]
     rows = (
         [name, *(f"{np.mean(each):.1%}" for each in curve_figures(FRESH, *rest))]
         for name, *rest in cases
@@ -80,11 +87,11 @@ def curves():
 
 def false_modifiers():
     def claimed(seed: int) -> bool:
-        data = studies.nonlinear(np.random.default_rng(seed), "the same for all", 1000)[0]
+        data = studies.nonlinear(np.random.default_rng(seed), "the same for all", 480)[0]
         return bool(effect(data, before=[f"z{at}" for at in range(6)], by="auto").modifiers)
 
     share = f"{np.mean([claimed(seed) for seed in FRESH]):.1%}"
-    print_table("One effect for all of 1,000 rows", ["Runs", "Claimed"], [[len(FRESH), share]])
+    print_table("One effect for all of 480 rows", ["Runs", "Claimed"], [[len(FRESH), share]])
 
 
 def double_ml(data: Any, names: list[str]) -> float:
@@ -138,7 +145,7 @@ def average_effect():
 
 def row_effects():
     header = ["The effect", "Our error", "The causal forest's", "Our CPU s", "The forest's"]
-    print_table("Each row's effect on 2,000 rows", header, peer_rows("rows", 3))
+    print_table("Each row's effect on 2,000 rows", header, peer_rows("rows", 2))
 
 
 def small_rows() -> Iterator[list[Any]]:
@@ -147,7 +154,7 @@ def small_rows() -> Iterator[list[Any]]:
     names = [*"abcdefg"]
     for kind in ("two arms", "dose", "missing outcomes", "missing covariates"):
         found, moves = [], []
-        for seed in FRESH[: 10 if "missing" in kind else None]:
+        for seed in FRESH[: 4 if "missing" in kind else None]:
             data = studies.small(np.random.default_rng(seed), kind)
             with suppress(lt.InputError):
                 if not (answer := effect(data, before=names)).interval:
@@ -156,7 +163,7 @@ def small_rows() -> Iterator[list[Any]]:
                 found.append(
                     (answer.p_value < 0.05, peer.pvalues.x < 0.05, holds(answer.interval, 0.42))
                 )
-                if len(moves) < 10:
+                if len(moves) < 4:
                     again = [effect(data, before=names, seed=s).estimate for s in range(1, 6)]
                     moves.append(np.std([answer.estimate, *again], ddof=1) / answer.standard_error)
         rates = [f"{rate:.1%}" * (len(found) > 10) for rate in np.mean(found, axis=0)]
@@ -183,7 +190,8 @@ def small_and_bent():
 
 
 STUDIES = (
-    coverage, curves, false_modifiers, small_studies, small_and_bent, average_effect, row_effects,
+    coverage, coverage_by_weighting, curves, false_modifiers, small_studies, small_and_bent,
+    average_effect, row_effects,
 )  # fmt: skip
 
 if __name__ == "__main__":

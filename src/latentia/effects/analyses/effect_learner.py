@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import combinations
 
 import numpy as np
+from scipy.special import expit
 
 from latentia.effects.frame import Frame
 from latentia.runtime.arrays import Floats, Positions, Rows
@@ -21,6 +22,8 @@ from latentia.stats.splines import SmoothTerms, products
 # The gain in log likelihood that a block must bring. The kinds with many candidates need more: a
 # single term passes these at 2.4 and 3.2 standard errors.
 SMOOTH_PRICE, SEARCHED_PRICE = 1.5, 3.5
+# A block that gains this much beyond its price counts by half.
+DOUBT = 1.0
 MAX_COLUMNS, MAX_BLOCKS, MAX_CROSSED, MAX_PRODUCT_WIDTH = 12, 25, 3, 12
 STEPS = np.linspace(0.05, 0.95, 19)
 # Prior variances, as multiples of the sampling variance.
@@ -199,5 +202,11 @@ class _Selection:
         at, precision = self._active()
         coefficients = np.zeros(len(self._gram))
         coefficients[at] = self._unit * np.linalg.solve(precision, self._gram[at, -1])
+        # A block that barely earned its place counts by its chance of belonging.
+        for block, prior in list(self._priors.items()):
+            del self._priors[block]
+            coefficients[self._spans[block]] *= expit(self.best([block])[0] - DOUBT)
+            self._priors[block] = prior
+        coefficients[0] = self._unit * self._gram[0, -1] - self._gram[0, 1:] @ coefficients[1:]
         parts = [(self._blocks[b], coefficients[self._spans[b]]) for b in self._priors]
         return float(coefficients[0]), parts
