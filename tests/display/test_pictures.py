@@ -92,7 +92,7 @@ def test_stability_labels_each_edge_and_dashes_the_rare_ones():
     edges = groups(lt.plot(replace(found, stability=tuple(shares))), "edge")
     often = edges[f"{a} {glyph} {b}: 60%; {a} <-> {b}: 30%; no edge: 10%"]
     rare = edges[f"{c} {other} {d}: 20%; no edge: 80%"]
-    assert (words(often).strip(), words(rare).strip()) == ("90% (60%)", "20%")
+    assert [words(each).strip().split(", ")[1] for each in (often, rare)] == ["90% (60%)", "20%"]
     dashed = [bool(edge.find(f"{SVG}path").get("stroke-dasharray")) for edge in (often, rare)]
     assert dashed == [False, True]
 

@@ -69,7 +69,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
             *_notes(run, graph),
         ),
         call=call,
-        _provenance=LiveProvenance(search, oriented.marks, graph),
+        _provenance=LiveProvenance(search, oriented.marks, graph, sample),
         trust=chances.trust if chances else None,
         would_settle=_question(run, graph, chances),
         confidences=_confidences(graph, names, chances) if chances else (),

@@ -4,9 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
+from latentia.discovery.edge_strength import strengths
 from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
 from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import Batch, Indices
+from latentia.evidence.sample import Sample
 from latentia.graph.graph import Graph
 from latentia.graph.orientation.marks import Marks, Reason
 
@@ -38,18 +40,28 @@ _WHY = {
 class LiveProvenance(Provenance):
     """Put into words only when asked: on a wide table that costs more than the search."""
 
-    def __init__(self, search: SearchState, marks: Marks, graph: Graph) -> None:
-        self._search, self._marks, self._graph = search, marks, graph
+    def __init__(
+        self, search: SearchState, marks: Marks, graph: Graph, sample: Sample | None
+    ) -> None:
+        self._search, self._marks, self._graph, self._sample = search, marks, graph, sample
         self._at = {name: node for node, name in enumerate(search.names)}
 
     @cached_property
     def edges(self) -> tuple[EdgeEvidence, ...]:  # type: ignore[override]
         ends = [(self._at[a], self._at[b]) for a, _, b in self._graph.edges]
-        reasons = self._marks.reasons
-        return tuple(
-            EdgeEvidence(edge, (self._why(reasons.get((b, a))), self._why(reasons.get((a, b)))), p)
-            for edge, (a, b), p in zip(self._graph.edges, ends, self._p_values(ends), strict=True)
+        marks, names = self._marks, self._search.names
+        causes = [{a for a in marks.arrows[b] if b not in marks.arrows[a]} for b in marks.nodes]
+        asked = [(a, b, sorted((causes[a] | causes[b]) - {a, b})) for a, b in ends]
+        named = [(names[a], names[b], [names[z] for z in given]) for a, b, given in asked]
+        sizes = (
+            strengths(self._sample, named) if self._sample and ends else [(None, False)] * len(ends)
         )
+        whys = [
+            (self._why(marks.reasons.get((b, a))), self._why(marks.reasons.get((a, b))))
+            for a, b in ends
+        ]
+        parts = zip(self._graph.edges, whys, self._p_values(asked), sizes, strict=True)
+        return tuple(EdgeEvidence(edge, why, p, *size) for edge, why, p, size in parts)
 
     @cached_property
     def separators(self) -> tuple[Separator, ...]:  # type: ignore[override]
@@ -77,10 +89,8 @@ class LiveProvenance(Provenance):
         names = [self._search.names[node] for node in reason.nodes] or ["", ""]
         return _WHY[reason.rule].format(*names, last=names[-1], before_last=names[-2])
 
-    def _p_values(self, ends: list[tuple[int, int]]) -> list[float | None]:
-        test, marks = self._search.scheduler.test, self._marks
-        if test.exact or test.name == "function" or not ends:
-            return [None] * len(ends)
-        causes = [{a for a in marks.arrows[b] if b not in marks.arrows[a]} for b in marks.nodes]
-        batch = Batch.of((a, b, sorted((causes[a] | causes[b]) - {a, b})) for a, b in ends)
-        return [None if np.isnan(p) else p for p in test.p_values(batch).tolist()]
+    def _p_values(self, asked: list[tuple[int, int, list[int]]]) -> list[float | None]:
+        test = self._search.scheduler.test
+        if test.exact or test.name == "function" or not asked:
+            return [None] * len(asked)
+        return [None if np.isnan(p) else p for p in test.p_values(Batch.of(asked)).tolist()]

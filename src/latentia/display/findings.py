@@ -33,6 +33,7 @@ class Link:
     reasons: tuple[str, ...]
     stability: "Stability | None"
     confidence: str
+    strength: str
 
 
 def p_value(value: float | None) -> str:
@@ -67,7 +68,11 @@ def links(found: "Discovery", targets: Collection[str]) -> list[Link]:
         # A required edge is in every resample whatever the data say.
         stability = None if line.label == "required" else shares.get((line.a, line.b))
         figures = figures_of(line.glyph, sure) if sure and line.label != "required" else ""
-        every.append(Link(line, meaning, evidence.p_value, reasons, stability, figures))
+        every.append(
+            Link(
+                line, meaning, evidence.p_value, reasons, stability, figures, evidence.strength_text
+            )
+        )
     return sorted(
         every,
         key=lambda link: (

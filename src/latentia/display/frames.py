@@ -28,8 +28,9 @@ def frame_of(result: Result) -> "pd.DataFrame":
 
 
 def _edges(found: Any) -> Rows:
-    for each in found.evidence:
-        yield *each.edge, None, each.p_value, None
+    confidences = [each.edge for each in found.confidences] or [None] * len(found.evidence)
+    for each, confidence in zip(found.evidence, confidences, strict=True):
+        yield *each.edge, each.strength, each.signed, each.p_value, confidence
 
 
 def _independences(checked: Any) -> Rows:
@@ -61,7 +62,7 @@ def _scores(compared: Any) -> Rows:
 # By name, so that one result's table does not import the modules of all the others.
 _TABLES: dict[str, tuple[str, Callable[[Any], Rows]]] = {
     "Graph": ("a edge b", lambda graph: iter(graph.edges)),
-    "Discovery": ("a edge b strength p_value confidence", _edges),
+    "Discovery": ("a edge b strength signed p_value confidence", _edges),
     "Check": ("a b given p_value p_corrected rejected", _independences),
     "Distribution": ("state estimate low high", _states),
     "Estimate": ("node estimate sd low high", _means),

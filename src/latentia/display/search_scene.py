@@ -4,6 +4,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from latentia.discovery.results.discovery import Discovery
+from latentia.discovery.results.provenance import EdgeEvidence
 from latentia.discovery.results.record import Confidence, Stability, chance_text
 from latentia.discovery.results.summary import figures_of
 from latentia.display.scene import Line, Scene
@@ -40,8 +41,15 @@ def judged(scene: Scene, found: Discovery) -> Scene:
         doubt = "likelier absent than present, or untested"
     if found.resamples:
         doubt = f"{'untested' if sure else doubt}, or linked in under half of the resamples"
-    lines = [weighed(line) for line in scene.lines]
+    lines = list(map(_with_strength, map(weighed, scene.lines), found.evidence))
     return replace(scene, lines=lines, captions=_captions(found), doubt=f"in doubt: {doubt}")
+
+
+def _with_strength(line: Line, evidence: EdgeEvidence) -> Line:
+    if line.label == "required":
+        return line
+    text = evidence.strength_text.replace("-", "−")
+    return replace(line, label=", ".join(filter(None, [text, line.label])))
 
 
 def _figured(line: Line, link: float, figures: tuple[str, str], hint: str) -> Line:
@@ -73,15 +81,17 @@ def _by_resamples(line: Line, pair: Stability) -> Line:
 
 def _captions(found: Discovery) -> tuple[str, ...]:
     captions = []
+    if any(each.strength is not None for each in found.evidence):
+        captions.append("Decimals are the correlations of the ends, given their other causes.")
     if found.resamples:
         captions.append(
-            f"Figures are the share of {counted(found.resamples, 'random half', 'random halves')} "
+            f"Percentages are the share of {counted(found.resamples, 'random half', 'random halves')} "
             "of the rows that gave the link and, in brackets where fewer, these very marks. "
             "Stable does not mean true."
         )
     elif found.confidences:
         captions.append(
-            "Figures are the confidence in the link and, in brackets where lower, in its marks."
+            "Percentages are the confidence in the link and, in brackets where lower, in its marks."
         )
     if not found.complete:
         captions.append("The search was cut short, so some edges may be spare.")

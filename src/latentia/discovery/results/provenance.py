@@ -19,11 +19,18 @@ class Separator:
 @dataclass(frozen=True)
 class EdgeEvidence:
     """The reasons for an edge's left and right mark (None for an open one), and the p-value of
-    its two ends given the parents of both."""
+    its two ends given the parents of both. `strength` is their partial correlation, which is not
+    `signed` for categories of three or more levels."""
 
     edge: Edge
     reasons: tuple[str | None, str | None]
     p_value: float | None
+    strength: float | None = None
+    signed: bool = False
+
+    @property
+    def strength_text(self) -> str:
+        return "" if self.strength is None else f"{self.strength:{'+' * self.signed}.2f}"
 
 
 @dataclass(eq=False, repr=False)

@@ -12,6 +12,10 @@ from latentia.graph.text import edge_text
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
 MAX_LISTED = 40
+STRENGTH = (
+    "r is the correlation of the two ends given their other causes, and no effect. Categories of "
+    "three or more levels give it no sign."
+)
 
 
 def summary(found: DiscoveryRecord) -> str:
@@ -38,11 +42,13 @@ def _edges(found: DiscoveryRecord) -> Iterator[str]:
 
     required = set(found.knowledge.required if found.knowledge else ())
     confidences = dict(zip(found.graph.edges, found.confidences, strict=False))
+    sizes = {each.edge: each.strength_text for each in found.evidence if each.strength is not None}
 
     def line(edge: Edge) -> str:
         if edge[::2] in required:
             return f"{edge_text(edge)}   (required)"
-        figures = [figures_of(edge[1], confidences[edge])] if confidences else []
+        figures = [f"r = {sizes[edge]}"] if edge in sizes else []
+        figures += [figures_of(edge[1], confidences[edge])] if confidences else []
         if stability := shares.get((edge[0], edge[2])):
             same = stability.shares.get(edge[1], 0.0)
             figures.append(f"linked in {stability.present:.0%}, so marked in {same:.0%}")
@@ -52,6 +58,8 @@ def _edges(found: DiscoveryRecord) -> Iterator[str]:
         if edges := [edge for edge in found.graph.edges if edge[1] == glyph]:
             title = f"A {glyph} B: {meaning.format(a='A', b='B')}."
             yield "\n".join([wrapped(title), *(f"  {text}" for text in _cut(map(line, edges)))])
+    if sizes:
+        yield wrapped(STRENGTH)
     if lone := [node for node in found.graph.nodes if not found.graph.neighbours(node)]:
         yield wrapped(f"No link was found for {listed(lone)}.")
     if found.resamples:
@@ -78,7 +86,7 @@ def figures_of(glyph: str, confidence: Confidence) -> str:
 def trust_note(found: DiscoveryRecord) -> str:
     if found.trust is None or not found.graph.edges:
         return ""
-    said = f"Figures are confidences; a mark needs {chance_text(bar(found.trust))} to be drawn."
+    said = f"Percentages are confidences; a mark needs {chance_text(bar(found.trust))} to be drawn."
     if found.trust >= 0.5:
         return said
     return (
