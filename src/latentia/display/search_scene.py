@@ -84,10 +84,10 @@ def _captions(found: Discovery) -> tuple[str, ...]:
     if any(each.strength is not None for each in found.evidence):
         captions.append("Decimals are the correlations of the ends, given their other causes.")
     if found.resamples:
+        halves = counted(found.resamples, "random half", "random halves")
         captions.append(
-            f"Percentages are the share of {counted(found.resamples, 'random half', 'random halves')} "
-            "of the rows that gave the link and, in brackets where fewer, these very marks. "
-            "Stable does not mean true."
+            f"Percentages are the share of {halves} of the rows that gave the link and, in "
+            "brackets where fewer, these very marks. Stable does not mean true."
         )
     elif found.confidences:
         captions.append(

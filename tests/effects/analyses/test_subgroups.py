@@ -64,6 +64,12 @@ def test_a_subgroup_with_one_arm_gets_a_reason_and_the_others_an_estimate():
     assert "nan" not in (str(answer) + lt.export(answer)).lower()
 
 
+def test_where_no_subgroup_can_be_estimated_each_gets_its_reason():
+    answer = MAIN["a trial of 12 uneven villages"].answer(0, by="village")
+    assert len(answer.subgroups) == 12 and all(group.reason for group in answer.subgroups.values())
+    assert answer.interval and not answer.heterogeneity
+
+
 def test_a_number_is_cut_into_round_thirds_and_several_columns_get_full_keys():
     data = study().assign(age=lambda rows: (50 + 10 * rows.a).round())
     answer = lt.effect(data, "x", "y", ["b"], by=["age", "g"])

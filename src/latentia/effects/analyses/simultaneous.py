@@ -15,7 +15,7 @@ _DRAWS = 40_000
 
 def correlations(totals: Sequence[Floats]) -> Floats:
     """Of estimates, from the uncorrelated parts of their errors."""
-    products = np.array([[a @ b for b in totals] for a in totals])
+    products = np.array([[a @ b for b in totals] for a in totals]).reshape(2 * [len(totals)])
     scale = np.sqrt(np.maximum(products.diagonal(), 1e-300))
     shared = products / scale / scale[:, None]
     np.fill_diagonal(shared, 1)
