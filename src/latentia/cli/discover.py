@@ -60,6 +60,7 @@ def discover(
     ] = None,
     plot: o.Plot = None,
     report: o.Report = None,
+    export: o.Export = None,
 ) -> None:
     """Learn a causal graph from a table."""
     import latentia as lt
@@ -93,7 +94,7 @@ def discover(
             encoding=encoding,
         )
     explanations = [found.explain(a, b) for a, b in pairs]
-    show(found, as_json, plot, report, {save: found.save})
+    show(found, as_json, plot, report, {save: found.save}, export)
     if explanations and not as_json:
         print("", *explanations, sep="\n")
     if found.stopped == "interrupt":

@@ -41,7 +41,10 @@ class Provenance:
     separators: tuple[Separator, ...]
 
     def to_dict(self) -> Document:
-        return {"evidence": plain(self.edges), "separators": plain(self.separators)}
+        evidence = plain(self.edges)
+        for each in (each for each in evidence if each["strength"] is None):
+            del each["strength"], each["signed"]
+        return {"evidence": evidence, "separators": plain(self.separators)}
 
     def separator(self, a: str, b: str) -> Separator | None:
         return next((s for s in self.separators if {s.a, s.b} == {a, b}), None)
