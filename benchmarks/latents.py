@@ -175,6 +175,70 @@ def cross_loadings():
     )
 
 
+def factor_effects():
+    def row(kind, found, runs):
+        answers, sums = [], []
+        for seed in range(FRESH.start, FRESH.start + runs):
+            data, question = cases.factor_question(kind, seed)
+            scales = question["latents"]
+            summed = {name: data[items].sum(axis=1) for name, items in scales.items()}
+            plain = data.assign(**{name: total / total.std() for name, total in summed.items()})
+            sums.append(lt.effect(plain, **question | {"latents": False}))
+            answers.append(_on_found_factors(data) if found else lt.effect(data, **question))
+        covered = (
+            _share(bool(a.interval) and a.interval[0] < 0.4 < a.interval[1] for a in each)
+            for each in (answers, sums)
+        )
+        mean = np.mean([answer.estimate for answer in answers if answer.interval])
+        return kind, "found" if found else "given", runs, mean, *covered
+
+    designs = [(cases.FACTOR_QUESTIONS[0], True, 300)]
+    designs += [(kind, False, 200) for kind in cases.FACTOR_QUESTIONS[1:]]
+    print_table(
+        "An effect of 0.4, with four five-point items a factor and 1,000 rows",
+        ["question", "factors", "runs", "mean estimate", "% covered", "% covered with sum scores"],
+        (row(*design) for design in designs),
+    )
+
+
+def _on_found_factors(data):
+    found = lt.find_latents(data)
+    x, y = (next(h for h, own in found.latents.items() if i in own) for i in ("x_1", "y_1"))
+    return lt.effect(data, x, y, before=[], latents=found)
+
+
+def mixed_studies():
+    def row(rows, cuts):
+        tallies = Counter()
+        for seed in FRESH[:40]:
+            data, truth = cases.mixed_study(seed, rows, cuts=cuts)
+            scales = cases.items_by_factor(data)
+            # A continuous outcome of one factor is like a continuous item, but for its time.
+            known = None if cuts else lt.Knowledge(["*", ["quit", "sick"]])
+            found = lt.discover(data, latents=True, knowledge=known)
+            own = {h: items[0][0].upper() for h, items in found.latents.items()}
+            tallies["scales"] += sorted(map(list, found.latents.values())) == [*scales.values()]
+            summed = data.assign(**{h: data[items].sum(axis=1) for h, items in scales.items()})
+            links = {frozenset(edge[::2]) for edge in truth.edges}
+            rival = lt.discover(summed[list(truth.nodes)], knowledge=known)
+            for name, graph in (("ours", found.graph), ("sums", rival.graph)):
+                drawn = {frozenset(own.get(n, n) for n in edge[::2]) for edge in graph.edges}
+                tallies[name, "false"] += len(drawn - links)
+                tallies[name, "missed"] += len(links - drawn)
+        errors = (
+            f"{tallies[n, 'false'] / 40:.2f} / {tallies[n, 'missed'] / 40:.2f}"
+            for n in ("ours", "sums")
+        )
+        answers = "continuous" if cuts is None else "five points"
+        return answers, rows, f"{tallies['scales'] / 0.4:.0f}", *errors
+
+    print_table(
+        "Three factors among five columns, with 8 true links: false / missed links a graph",
+        ["answers", "rows", "% exact scales", "latents=True", "sum scores"],
+        (row(rows, cuts) for cuts in (cases.EVEN_CUTS, None) for rows in (500, 5000)),
+    )
+
+
 def lavaan():
     tables = {"simulated, ordinal and continuous": test_lavaan.mixed_items()}
     if folder := reference_data():
@@ -250,8 +314,8 @@ def _percent(count):
 
 
 STUDIES = (
-    oracle, gin, samples, ordinal_items, invented, cross_loadings, questionnaires, lavaan, width,
-    scale, peer,
+    oracle, gin, samples, ordinal_items, invented, cross_loadings, factor_effects, mixed_studies,
+    questionnaires, lavaan, width, scale, peer,
 )  # fmt: skip
 
 if __name__ == "__main__":

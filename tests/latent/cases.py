@@ -164,6 +164,7 @@ def questionnaire(rows, seed, factors=4, items=5, gaps=0.03):
     return answers.mask(rng.random(data.shape) < gaps)
 
 
+EVEN_CUTS = (-1.2, -0.4, 0.4, 1.2)
 FIVE_POINTS = np.array([-0.7, -0.21, 0.21, 0.7])
 
 
@@ -181,7 +182,7 @@ def chain(seed, rows=1000, columns=6, noise="gaussian"):
     return draw(dag(edges), rows, seed, noise, weights=[0.8, (0.5, 2.0), (0.4, 1.0)][seed % 3])
 
 
-def coarsened(data, seed, cuts=(-1.2, -0.4, 0.4, 1.2)):
+def coarsened(data, seed, cuts=EVEN_CUTS):
     """Each column cut into levels, at thresholds of its own."""
     shifts = np.random.default_rng(seed).uniform(-0.5, 0.5, data.shape[1])
     return ((data - data.mean()) / data.std() + shifts).apply(np.digitize, bins=cuts)
@@ -247,3 +248,69 @@ NOTHING_HIDDEN = {
     "chains of five-point answers": lambda seed: coarsened(chain(seed), seed),
     "positive DAGs of five-point answers": lambda seed: coarsened(positive_dag(seed), seed),
 }
+
+
+def with_items(columns, seed, items=4, cuts=EVEN_CUTS, skew=0.8):
+    """Each column with a capital name gives way to items that load 0.6 to 0.8 on it. They are cut
+    at thresholds shifted by up to `skew`, unless `cuts` is None."""
+    rng, data = np.random.default_rng([seed, 1]), {}
+    for name, column in columns.items():
+        if not name[0].isupper():
+            data[name] = column
+            continue
+        for item, loading in enumerate(rng.uniform(0.6, 0.8, items), 1):
+            noise = np.sqrt(1 - loading**2) * rng.normal(size=len(column))
+            response = loading * (column - column.mean()) / column.std() + noise
+            shifted = response + rng.uniform(-skew, skew)
+            data[f"{name.lower()}_{item}"] = (
+                response if cuts is None else np.digitize(shifted, cuts)
+            )
+    return pd.DataFrame(data)
+
+
+def items_by_factor(data):
+    """The scales of `with_items`."""
+    names = dict.fromkeys(name.partition("_")[0] for name in data if "_" in name)
+    return {name.upper(): [item for item in data if item.startswith(f"{name}_")] for name in names}
+
+
+def factor_question(kind, seed, rows=1000, **items):
+    """A table in which x or X has an effect of 0.4 on y or Y, and the arguments that ask for it."""
+    rng = np.random.default_rng(seed)
+    u, e, f = rng.normal(size=(3, rows))
+    if kind == "factor on factor":
+        columns = {"X": e, "Y": 0.4 * e + 0.84**0.5 * f}
+    elif kind == "factor on factor, given a factor":
+        x = 0.6 * u + 0.8 * e
+        columns = {"U": u, "X": x, "Y": 0.4 * x + 0.4 * u + 0.488**0.5 * f}
+    elif kind == "rare treatment on factor":
+        x = (0.5 * u + e > 0.94).astype(int)
+        columns = {"u": u, "x": x, "Y": 0.4 * x + 0.4 * u + 0.774**0.5 * f}
+    elif kind == "column on column, given a factor":
+        columns = {"U": u, "x": 3 * (u + e), "y": 1.2 * (u + e) + 3 * u + 3 * f}
+    elif kind == "factor on column, given a curve":
+        x = 0.4 * (u * u - 1) + 0.68**0.5 * e
+        columns = {"u": u, "X": x, "y": 0.4 * x + 0.5 * u * u + f}
+    else:
+        raise ValueError(kind)
+    *before, x, y = columns
+    data = with_items(columns, seed, **items)
+    return data, {"treatment": x, "outcome": y, "before": before, "latents": items_by_factor(data)}
+
+
+FACTOR_QUESTIONS = (
+    "factor on factor",
+    "factor on factor, given a factor",
+    "rare treatment on factor",
+    "column on column, given a factor",
+    "factor on column, given a curve",
+)
+
+
+def mixed_study(seed, rows=2000, **items):
+    """Three factors among five columns, and the true graph."""
+    truth = lt.Graph.parse(
+        "age --> A; load --> A; A --> B; pay --> B; B --> quit; A --> C; C --> sick; pay --> sick"
+    )
+    columns = lt.simulate(truth, rows, weights=(0.5, 0.8), seed=seed).data
+    return with_items(columns, seed, **items), truth

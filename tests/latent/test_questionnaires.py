@@ -36,6 +36,12 @@ def test_holzinger_swineford_gives_a_general_factor_that_fits_as_well_as_the_tex
     assert found.fit.chi_square < 85.31
 
 
+def test_the_pupils_age_and_school_leave_the_three_abilities_whole(reference):
+    path = reference / "tables/holzinger-swineford/HolzingerSwineford1939.csv"
+    found = lt.find_latents(path, exclude="id")
+    assert groups(found) == [["x1", "x2", "x3"], ["x4", "x5", "x6"], ["x7", "x8", "x9"]]
+
+
 @pytest.mark.parametrize("extras", [[], ["gender", "education", "age"]])
 def test_the_big_five_are_found_with_no_order(reference, extras):
     data = pd.read_csv(reference / "tables/big-five/bfi.csv")

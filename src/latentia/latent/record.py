@@ -40,6 +40,20 @@ class Reliability:
     scores: float
 
 
+@dataclass(frozen=True)
+class Scale:
+    """A factor that stands in the place of its items, with their standardised `loadings`.
+
+    `shared_noise` pairs an item of its own with another whose residual is correlated with it.
+    """
+
+    name: str
+    loadings: Mapping[str, float]
+    cross_loadings: Mapping[str, float] = field(default_factory=dict)
+    shared_noise: tuple[tuple[str, str], ...] = ()
+    omega: float = 0.0
+
+
 @dataclass(frozen=True, repr=False)
 class HiddenCausesRecord(Result):
     """The fields of a `HiddenCauses`."""

@@ -1,11 +1,13 @@
 """What `find_latents` returns."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING
 
-from latentia.latent.record import HiddenCausesRecord, Reliability
+from latentia.latent.record import HiddenCausesRecord, Reliability, Scale
 from latentia.latent.summary import describe
 from latentia.runtime.errors import InputError
+from latentia.runtime.names import Names
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,3 +86,7 @@ class HiddenCauses(HiddenCausesRecord):
 
     def __str__(self) -> str:
         return describe(self)
+
+
+# True to find the factors, an earlier result or its factors, or each factor's items.
+Latents = bool | HiddenCauses | Sequence[Scale] | Mapping[str, Names]

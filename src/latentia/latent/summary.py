@@ -1,10 +1,10 @@
 """A `HiddenCauses` in plain sentences."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
-from latentia.latent.record import HiddenCausesRecord
+from latentia.latent.record import HiddenCausesRecord, Scale
 from latentia.runtime.wording import bulleted, by_reason, counted, listed, wrapped
 
 _SOURCES = {
@@ -15,6 +15,7 @@ _SOURCES = {
 _WITH_IMPURITIES = "The clusters come from rank tests, and allow for some impure indicators."
 # Past this many, the weaker correlations of latents are left to the result's fields.
 MOST_CORRELATIONS = 15
+MOST_BLOCKS = 6
 
 
 def describe(found: HiddenCausesRecord) -> str:
@@ -43,6 +44,24 @@ def describe(found: HiddenCausesRecord) -> str:
         bulleted("Trace:", found.trace),
     ]
     return "\n\n".join(filter(None, sections))
+
+
+def described_scales(scales: Iterable[Scale]) -> str:
+    lines = (f"{_loaded(scale.name, scale.loadings)}; omega {scale.omega:.2f}" for scale in scales)
+    return bulleted("Factors, with the standardised loadings of their items:", lines)
+
+
+def block_notice(blocks: Sequence[Sequence[str]]) -> str:
+    """For a search that found blocks of items."""
+    if not blocks:
+        return ""
+    named = "; ".join(listed(block, most=8) for block in blocks[:MOST_BLOCKS])
+    more = f"; and {len(blocks) - MOST_BLOCKS:,} more groups" if blocks[MOST_BLOCKS:] else ""
+    return (
+        f"These columns look like items that measure hidden factors: {named}{more}. Links among "
+        "items are then no causes. To search over the factors in their place, pass latents=True "
+        "(--latents)."
+    )
 
 
 def general_factor(found: HiddenCausesRecord) -> str:

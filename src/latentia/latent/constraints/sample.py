@@ -54,6 +54,12 @@ class SampledConditions(Conditions):
             vars(narrowed).pop(cached, None)
         return narrowed
 
+    def among(self, columns: Sequence[int]) -> "SampledConditions":
+        """With the other columns related to none, so that they join no cluster."""
+        narrowed, inside = copy(self), np.isin(range(len(self.names)), columns)
+        narrowed.correlated = self.correlated & np.outer(inside, inside)
+        return narrowed
+
     def is_discrete(self, column: int) -> bool:
         return column in self.indicators.ordinal or column in self.indicators.ranked
 

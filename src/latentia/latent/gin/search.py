@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from latentia.latent.constraints.base import Conditions
 from latentia.latent.constraints.sample import SampledConditions
@@ -24,6 +24,8 @@ from latentia.runtime.errors import InputError
 
 CLUSTERINGS = ("auto", "strict", "factors")
 PROCEDURES = ("recommended", "classic")
+# The fewest columns that can form two scales.
+_TWO_SCALES = 6
 
 
 @dataclass(frozen=True)
@@ -87,11 +89,14 @@ def measure(
     gone: Verdicts = {}
     if not isinstance(conditions, SampledConditions):
         measurement, gone = (measurement, {}) if stands else without_exact_copies(measurement)
-    elif measurement.clusters:
-        if stands:
+    else:
+        support: Verdicts = {}
+        if measurement.clusters and stands:
             support = supports(measurement)
-        else:
+        elif measurement.clusters:
             measurement, support, gone = supported(measurement)
+        if not stands and (alike := _of_one_format(conditions, plan, measurement)):
+            measurement, support, gone, draft.notes = alike
         if measurement.clusters:
             weaknesses = list(diagnostics.weaknesses(measurement, support))
             found = list(measurement.impurities())
@@ -105,6 +110,25 @@ def measure(
     }
     draft.possible = [cluster.members for cluster, verdict in gone.items() if verdict.fits]
     return measurement, draft, weaknesses
+
+
+def _of_one_format(
+    conditions: SampledConditions, plan: GinOptions, first: Measurement
+) -> tuple[Measurement, Verdicts, Verdicts, list[str]] | None:
+    """An age or a sex acts on single items, and can break their clusters. If most columns share a
+    format, they get a search of their own, which counts if it places more of them in scales."""
+    related, notes = related_columns(conditions), list[str]()
+    alike = conditions.indicators.of_one_format(related) if related else []
+    placed = set(first.members).intersection(alike)
+    if not max(len(related) // 2, len(placed), _TWO_SCALES - 1) < len(alike) < len(related):
+        return None
+    if not (second := _clusters(conditions.among(alike), plan, {}, notes)).clusters:
+        return None
+    second, support, gone = supported(second)
+    scales = [cluster.members for cluster in second.clusters if cluster.members[2:]]
+    if len(scales) < 2 or sum(map(len, scales)) <= len(placed):
+        return None
+    return replace(second, conditions=conditions), support, gone, notes
 
 
 def _clusters(

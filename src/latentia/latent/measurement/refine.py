@@ -210,9 +210,9 @@ def _needed_impurities(measurement: Measurement) -> Iterator[Pair]:
 
 
 def is_foreign(measurement: Measurement, column: int, cluster: Cluster) -> bool:
-    """Whether three or more of the others share an ordinal format that the column lacks."""
+    """Whether three or more of the others share a format that the column lacks."""
     usual = measurement.indicators.of_one_format({*cluster.members, column})
-    return column not in usual and len(usual) >= 3 and usual[0] in measurement.indicators.ordinal
+    return column not in usual and len(usual) >= 3
 
 
 def _with_impurities(measurement: Measurement, barred: Collection[Pair]) -> Measurement | None:

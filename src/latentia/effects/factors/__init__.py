@@ -1,0 +1,1 @@
+"""Effects of factors, on factors, or adjusted for factors."""

@@ -1,0 +1,1 @@
+"""Factors among other columns: what searches and estimators need to treat them as variables."""
