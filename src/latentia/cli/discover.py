@@ -26,6 +26,8 @@ def discover(
     context: Annotated[
         list[str] | None, Option(metavar="A,B", help="Columns for site, batch or condition.")
     ] = None,
+    latents: o.FindFactors = False,
+    factor: o.Factors = None,
     group: o.Group = None,
     time: o.Time = None,
     weights: o.SamplingWeights = None,
@@ -86,6 +88,7 @@ def discover(
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,
             context=o.names(context),
+            latents=o.latents_from(latents, factor),
             colliders=colliders,
             clusters=clusters,
             prefilter=prefilter,

@@ -40,6 +40,8 @@ def effect(
         list[str] | None, Option(metavar="A,B", help='Adjust for exactly these; "" for none.')
     ] = None,
     estimator: Annotated[str, Option(help="auto, regression, logistic, ipw or aipw.")] = "auto",
+    latents: o.FindFactors = False,
+    factor: o.Factors = None,
     group: o.Group = None,
     time: o.Time = None,
     weights: o.SamplingWeights = None,
@@ -113,6 +115,7 @@ def effect(
             cause=cause,
             censored=censored,
             control=control,
+            latents=o.latents_from(latents, factor),
             test=test,
             alpha=alpha,
             resamples=resamples,

@@ -7,7 +7,6 @@ from typer import Option
 
 from latentia.cli import options
 from latentia.cli.output import show
-from latentia.runtime.errors import InputError
 
 
 def latents(
@@ -85,12 +84,4 @@ def _read_clusters(values: list[str]) -> str | dict[str, list[str]] | list[list[
         return values[0]
     if not any("=" in value for value in values):
         return [options.names([value]) or [] for value in values]
-    named = {}
-    for name, equals, members in (value.partition("=") for value in values):
-        if not equals or not name.strip() or name.strip() in named:
-            raise InputError(
-                f"Give each cluster its own name, as in --clusters speed=x7,x8,x9, or name none; "
-                f"got {name + equals + members!r}."
-            )
-        named[name.strip()] = options.names([members]) or []
-    return named
+    return options.named_groups("--clusters", values)

@@ -53,6 +53,13 @@ Types = Annotated[
     list[str] | None,
     Option("--types", metavar="A=TYPE", help="Declare continuous, ordinal or categorical columns."),
 ]
+FindFactors = Annotated[
+    bool, Option("--latents", help="Find factors, and use them in the place of their items.")
+]
+Factors = Annotated[
+    list[str] | None,
+    Option("--factor", metavar="NAME=A,B,C", help="One of your own factors; repeat for each."),
+]
 Group = Annotated[
     str | None,
     Option(
@@ -123,6 +130,22 @@ def names(values: list[str] | None) -> list[str] | None:
         return None
     rows = csv.reader(values, skipinitialspace=True)
     return [name.strip() for row in rows for name in row if name.strip()]
+
+
+def named_groups(option: str, values: list[str]) -> dict[str, list[str]]:
+    named = {}
+    for name, equals, members in (value.partition("=") for value in values):
+        if not equals or not name.strip() or name.strip() in named:
+            raise InputError(
+                f"Give each cluster its own name, as in {option} speed=x7,x8,x9; "
+                f"got {name + equals + members!r}."
+            )
+        named[name.strip()] = names([members]) or []
+    return named
+
+
+def latents_from(find: bool, factors: list[str] | None) -> bool | dict[str, list[str]]:
+    return named_groups("--factor", factors) if factors else find
 
 
 def column_or_none(value: str | None) -> Any:

@@ -33,6 +33,8 @@ class Table:
     # Sentences on how the source was read, for results to pass on.
     notes: tuple[str, ...] = ()
     structure: RowStructure = field(default_factory=RowStructure, repr=False)
+    # For columns that stand for factors, the covariances of their errors of measurement.
+    errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict, repr=False)
 
     @property
     def rows(self) -> int:

@@ -22,6 +22,7 @@ from latentia.evidence.independence.oracle import Oracle
 from latentia.evidence.preparation import prepare
 from latentia.evidence.sample import Sample
 from latentia.graph.knowledge import Knowledge, checked_knowledge
+from latentia.latent.result import Latents
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_count, unknown_name
@@ -49,6 +50,7 @@ def discover(
     exclude: Names | None = None,
     types: Types = None,
     context: Names | None = None,
+    latents: Latents = False,
     colliders: str = "auto",
     clusters: bool = False,
     prefilter: int = 0,
@@ -85,6 +87,8 @@ def discover(
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
             wrong.
         context: Columns such as site or condition, which may act on any other and have no cause.
+        latents: True to find factors, and search over them and the remaining columns. Or give a
+            result of `find_latents`, or each factor's items, as `{"speed": ["x7", "x8", "x9"]}`.
         colliders: How an unshielded triple is decided: auto, majority, max_p, conservative or
             standard.
         clusters: Thin the edges within clusters of columns first, which can save costly tests.
@@ -118,7 +122,12 @@ def discover(
         rows.require_none("an Oracle or your own test")
     elif not isinstance(data, Sample):
         scopes = searched_columns(columns, exclude, types, (*options.targets, *options.context))
-        data = with_structure(data, rows, scopes)
+        data = with_structure(data, rows, scopes, rows=bool(latents))
+    if latents:
+        from latentia.discovery.factors import read_with_factors
+
+        data, options = read_with_factors(data, latents, options, columns, exclude, types)
+        columns = exclude = types = None
     with _executor(workers, has_rows) as executor:
         run = _start(
             data,

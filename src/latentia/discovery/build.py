@@ -15,6 +15,7 @@ from latentia.graph.edges import MARK_NAMES, MARKS, Edge, edges_of
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
 from latentia.graph.text import leaning_glyphs
+from latentia.latent.structural.item_blocks import item_blocks
 from latentia.runtime.executor import Executor
 from latentia.runtime.wording import counted, listed
 
@@ -60,7 +61,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
             sorted((min(names[a], names[b]), max(names[a], names[b])) for a, b in untested)
         ),
         not_examined={name: pruned[name] for name in run.columns if name in pruned},
-        types=sample.types if sample else {},
+        types=_types(run),
         left_out=dict(sample.left_out) if sample else {},
         assumptions=tuple(_assumptions(run)),
         notes=(
@@ -69,11 +70,18 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
             *_notes(run, graph),
         ),
         call=call,
+        factors=options.factors,
+        item_blocks=item_blocks(sample, graph) if sample and options.weighs_marks else (),
         _provenance=LiveProvenance(search, oriented.marks, graph, sample),
         trust=chances.trust if chances else None,
         would_settle=_question(run, graph, chances),
         confidences=_confidences(graph, names, chances) if chances else (),
     )
+
+
+def _types(run: Run) -> dict[str, str]:
+    factors = {factor.name for factor in run.options.factors}
+    return {n: t for n, t in run.sample.types.items() if n not in factors} if run.sample else {}
 
 
 def _named(run: Run, oriented: Oriented, chances: Chances | None = None) -> Graph:
@@ -174,6 +182,8 @@ def _assumptions(run: Run) -> Iterator[str]:
         yield options.algorithm.assumption
     elif (test := TESTS.get(run.scheduler.test.name)) and test.assumption:
         yield test.assumption
+    if options.factors:
+        yield "Items bear on other columns only through their factors, whose relations are linear."
     if options.context:
         yield f"Nothing in the table causes, or shares a cause with, {listed(options.context)}."
 

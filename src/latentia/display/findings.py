@@ -11,6 +11,7 @@ from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Line
 from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS
 from latentia.graph.meanings import meanings
+from latentia.latent.summary import block_notice
 from latentia.runtime.wording import counted, listed
 
 if TYPE_CHECKING:
@@ -99,10 +100,16 @@ def claims(every: list[Link]) -> Iterator[tuple[str, list[Link]]]:
 
 
 def discovery_headline(found: "Discovery") -> str:
+    from latentia.discovery.results.summary import counted_nodes
+
     graph = found.graph
     around = f" that may bear on {listed(found.targets, most=4)}" if found.targets else ""
     count = counted(len(graph.edges), "link") if graph.edges else "no link"
-    return f"The search found {count} among {counted(len(graph.nodes), 'column')}{around}."
+    return f"The search found {count} among {counted_nodes(found)}{around}."
+
+
+def block_warning(found: "Discovery") -> list[str]:
+    return [block_notice(found.item_blocks)] if found.item_blocks else []
 
 
 def trust_note(found: "Discovery") -> str:

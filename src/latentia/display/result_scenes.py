@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from latentia.discovery.results.discovery import Discovery
     from latentia.effects.result import Effect, EffectTable
     from latentia.evidence.checking import Check, Independence
+    from latentia.latent.record import Scale
     from latentia.latent.result import HiddenCauses
     from latentia.models.attribution.checking import KernelCheck
     from latentia.models.attribution.results import ArrowStrengths, ChangeCauses, RootCauses
@@ -61,6 +62,16 @@ def graph_scene(graph: Graph, roles: Mapping[Role, Iterable[str]] | None = None)
     )
 
 
+def _with_factors(scene: Scene, factors: Iterable["Scale"]) -> Scene:
+    """Each shows its items, and is drawn as hidden unless it has another role."""
+    nodes = dict(scene.nodes)
+    for factor in factors:
+        if node := nodes.get(factor.name):
+            role = "hidden" if node.role == "plain" else node.role
+            nodes[factor.name] = Node(node.label, role, listed(factor.loadings, most=5))
+    return replace(scene, nodes=nodes)
+
+
 def _diagram(diagram: Any) -> Scene:
     roles: dict[Role, Iterable[str]] = {
         "treatment": diagram.exposure,
@@ -76,7 +87,8 @@ def _effect(effect: "Effect") -> Scene:
         "outcome": [effect.outcome],
         "adjusted": effect.adjustment or (),
     }
-    scene, captions = _with_doubts(graph_scene(effect.graph, roles), effect), []
+    scene = _with_factors(graph_scene(effect.graph, roles), effect.factors)
+    scene, captions = _with_doubts(scene, effect), []
     if effect.contrasts and effect.graph.kind in ("pag", "cpdag", "mpdag"):
         if effect.verdict == "assumed":
             captions.append("The estimate rests on its assumptions; these edges may be wrong.")
@@ -108,7 +120,9 @@ def _missing(violations: Iterable["Independence"]) -> list[Line]:
 def _discovery(found: "Discovery") -> Scene:
     from latentia.display.search_scene import judged
 
-    return judged(graph_scene(found.graph, {"target": found.targets}), found)
+    return judged(
+        _with_factors(graph_scene(found.graph, {"target": found.targets}), found.factors), found
+    )
 
 
 def _check(check: "Check") -> Scene:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TypedDict, Unpack, get_args, overload
 
 from latentia.data.api import Data, column_names, opened
@@ -14,6 +15,7 @@ from latentia.effects.assemble import Context, answer
 from latentia.effects.designs.registered import as_planned
 from latentia.effects.designs.registry import identify
 from latentia.effects.estimators.registry import NAMED
+from latentia.effects.factors.question import FactorQuestion, latents_behind
 from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
@@ -24,6 +26,7 @@ from latentia.effects.result import Effect, EffectTable
 from latentia.evidence.independence.registry import TESTS
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.knowledge import Knowledge, checked_knowledge
+from latentia.latent.result import Latents
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
@@ -48,6 +51,7 @@ class _Options(TypedDict, total=False):
     cause: State | None
     censored: State | None
     control: State | None
+    latents: Latents
     outcome_model: Learner | None
     treatment_model: Learner | None
     test: str
@@ -97,6 +101,7 @@ def effect(
     cause: State | None = None,
     censored: State | None = None,
     control: State | None = None,
+    latents: Latents = False,
     outcome_model: Learner | None = None,
     treatment_model: Learner | None = None,
     test: str = "auto",
@@ -138,6 +143,8 @@ def effect(
         cause: The value of `event` that is asked about, if it is not 1.
         censored: The value of `event` that marks censored rows, if it is not 0.
         control: The treatment's level that the others are compared with.
+        latents: Factors, which can then be the treatment, the outcome or covariates: True to find
+            them, a result of `find_latents`, or each one's items, as in `discover`.
         outcome_model: A scikit-learn estimator for the outcome regression, in place of splines.
         treatment_model: The same for the propensity score.
         test: The independence test, as in `discover`.
@@ -184,11 +191,13 @@ def effect(
         before = tuple(dict.fromkeys([*as_names(before), *beside]))
     if requests.doses is not None:
         types = {**dict.fromkeys(asked[0], "continuous"), **known_types(types, column_names(data))}
-    question = Question(
+    latents = latents or latents_behind(graph, (*asked[0], *asked[1]))
+    question = (partial(FactorQuestion, latents=latents) if latents else Question)(
         data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers,
         rows, events, beside, requests.through, bool(requests),
     )  # fmt: skip
     context, findings = identify(question)
+    context = question.corrected(context) if isinstance(question, FactorQuestion) else context
     context = _with_requests(context, question, requests)
     options = EstimationOptions(
         estimand, control, outcome_model, treatment_model, seed, question.follow_up, horizon, scale,

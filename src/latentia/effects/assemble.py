@@ -1,5 +1,6 @@
 """From a finding to the answer, with its figures."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -34,6 +35,7 @@ from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.graph.paths.reachability import possible_descendants
 from latentia.runtime.errors import InputError
+from latentia.latent.record import MeasuredFactor
 from latentia.runtime.progress import Task
 
 BOUNDS_SECONDS = 5
@@ -56,13 +58,15 @@ class Context:
     requests: Requests = field(default_factory=Requests)
     index: Any = None
     described: tuple[str, ...] = ()
+    factors: tuple[MeasuredFactor, ...] = ()
+    estimation: Callable[..., Estimation] = Estimation
 
 
 def answer(
     context: Context, finding: Finding, x: str, y: str, options: EstimationOptions
 ) -> Effect:
     source = context.source
-    estimation = Estimation(source, x, y, options, _unaffected(context, x, y))
+    estimation = context.estimation(source, x, y, options, _unaffected(context, x, y))
     kinds = source.types if isinstance(source, Table) else ("continuous",) * len(source.names)
     examined = set(context.graph.nodes)
     effect = Effect(
@@ -83,6 +87,7 @@ def answer(
         stability=finding.stability,
         graph=context.graph,
         search=context.search,
+        factors=context.factors,
         rows=estimation.bare.rows,
         row_structure=dict(estimation.bare.structure.columns),
         types={n: kind for n, kind in zip(source.names, kinds, strict=True) if n in examined},

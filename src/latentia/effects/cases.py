@@ -39,43 +39,43 @@ class Cases:
         if not isinstance(source, Table):
             return
         x, y = pair
-        self._used = ~np.isnan(source.column(x))
+        self.used = ~np.isnan(source.column(x))
         self._seen = ~np.isnan(options.follow_up.times if options.follow_up else source.column(y))
-        if lost := int(np.count_nonzero(~self._used)):
+        if lost := int(np.count_nonzero(~self.used)):
             self.notes.append(f"Dropped {lost:,} of {counted(source.rows, 'row')} for lack of {x}.")
             self.assumptions.append(f"The effect is wanted for the rows in which {x} is known.")
         self._drop_rare_arms(source)
-        self.dropped = not self._used.all()
+        self.dropped = not self.used.all()
         unseen = ~self._seen
         if options.follow_up:
             unseen = self._settle_horizon(source)
-        if unseen[self._used].any():
-            self.predictors = _most_telling(source, auxiliaries, self._used, unseen)
+        if unseen[self.used].any():
+            self.predictors = _most_telling(source, auxiliaries, self.used, unseen)
 
     def _drop_rare_arms(self, table: Table) -> None:
         x = self.pair[0]
         if not (levels := table.levels[table.index(x)]):
             return
         codes = table.column(x)
-        sizes = np.bincount(codes[self._used & self._seen].astype(np.intp), minlength=len(levels))
+        sizes = np.bincount(codes[self.used & self._seen].astype(np.intp), minlength=len(levels))
         if np.count_nonzero(sizes) > MAX_ARMS:
             raise LimitError(
                 f"The treatment {x!r} has {np.count_nonzero(sizes):,} levels, and the limit is "
                 f"{MAX_ARMS}. Merge levels, or declare it continuous in `types`."
             )
-        occurs = np.bincount(codes[self._used].astype(np.intp), minlength=len(levels)) > 0
+        occurs = np.bincount(codes[self.used].astype(np.intp), minlength=len(levels)) > 0
         rare = np.flatnonzero(occurs & (sizes < MIN_ROWS_PER_ARM))
         if len(rare):
             named = listed(f"{x} = {levels[at]} ({counted(sizes[at], 'row')})" for at in rare)
             too_few = f"An arm needs {MIN_ROWS_PER_ARM} rows with an outcome, unlike {named}."
             if np.count_nonzero(occurs) - len(rare) < 2:
                 raise UnsupportedError(f"{too_few} Add cases.")
-            self._used &= ~np.isin(codes, rare)
+            self.used &= ~np.isin(codes, rare)
             self.notes.append(f"{too_few} Those rows were dropped.")
 
     def _settle_horizon(self, table: Table) -> Flags:
         """Gives the rows that are censored before it."""
-        follow_up, (x, y), used = self.options.follow_up, self.pair, self._used
+        follow_up, (x, y), used = self.options.follow_up, self.pair, self.used
         assert follow_up
         arms = table.column(x)[used] * bool(table.levels[table.index(x)])
         times, status, asked = follow_up.times[used], follow_up.status[used], self.options.horizon
@@ -113,7 +113,7 @@ class Cases:
         if follow_up := self.options.follow_up:
             chosen = chosen.with_column(self.pair[1], follow_up.times)
             chosen = chosen.with_column(follow_up.event, follow_up.status, (0, 1, 2))
-        rows = self._used & self._seen if seen_only else self._used
+        rows = self.used & self._seen if seen_only else self.used
         return chosen if rows.all() else chosen.take(rows)
 
     @property

@@ -227,7 +227,7 @@ class Question:
             self.types, [*self.present, *source.names, *getattr(source, "left_out", ())]
         )
         for name in self.asked:
-            if isinstance(source, Table) and name not in declared:
+            if isinstance(source, Table) and name in source.names and name not in declared:
                 source = without_unknown_levels(
                     source, name, self.control if name in self.treatments else None
                 )

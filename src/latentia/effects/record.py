@@ -8,6 +8,7 @@ from latentia.discovery.results.discovery import Discovery
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.runtime.arrays import Floats, Positions
+from latentia.latent.record import MeasuredFactor
 from latentia.runtime.results import Result
 
 Verdict = Literal["supported", "assumed", "ambiguous", "confounded", "not_a_cause"]
@@ -274,6 +275,8 @@ class EffectRecord(Result):
     # The share of half-samples that gave each verdict.
     stability: Mapping[str, float] = field(default_factory=dict)
     graph: Graph
+    # The nodes of the graph that are factors.
+    factors: tuple[MeasuredFactor, ...] = ()
     # The search behind a learned graph, which can explain each edge.
     search: Discovery | None = field(default=None, repr=False, compare=False)
     rows: int

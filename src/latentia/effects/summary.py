@@ -13,6 +13,7 @@ from latentia.runtime.wording import (
     listed,
     wrapped,
 )
+from latentia.latent.summary import described_scales
 
 MOST_LINES = 20
 MOST_REASONS = 6
@@ -83,6 +84,7 @@ def describe(effect: EffectRecord) -> str:
             "Possible effects, unless a further hidden cause drives both:", _possibilities(effect)
         ),
         wrapped(" ".join(_figures(effect))),
+        described_scales(effect.factors),
         _section("What would settle it:", effect.would_settle),
         _section("This assumes:", effect.assumptions),
         _section("Notes:", _notes(effect)),

@@ -51,10 +51,10 @@ def _curve(column: Floats) -> Floats:
 
 
 def with_normal_scores(table: Table) -> Table:
-    """The table with each continuous column replaced by its normal scores."""
+    """The table with each continuous column replaced by its normal scores. A factor stays."""
     values = np.array(table.values, order="F")
     for v, levels in enumerate(table.levels):
-        if not levels:
+        if not levels and table.names[v] not in table.errors:
             values[:, v] = normal_scores(values[:, v])
     return replace(table, values=values)
 

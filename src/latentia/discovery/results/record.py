@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
+from latentia.latent.record import Scale
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Name
 from latentia.runtime.results import Result
@@ -117,6 +118,9 @@ class DiscoveryRecord(Result):
     _provenance: Provenance = field(compare=False)
     resamples: int = 0
     stability: tuple[Stability, ...] = ()
+    # The nodes that are factors, and the groups of columns that look like the items of one.
+    factors: tuple[Scale, ...] = ()
+    item_blocks: tuple[tuple[str, ...], ...] = ()
     trust: float | None = None
     confidences: tuple[Confidence, ...] = ()
     would_settle: TimeOrder | None = None
@@ -147,6 +151,11 @@ class DiscoveryRecord(Result):
             if at and drawn == "o"
         )
         return tuple(sorted(every, key=lambda leaning: -leaning.confidence))
+
+    @property
+    def latents(self) -> dict[str, tuple[str, ...]]:
+        """The items of each factor."""
+        return {factor.name: tuple(factor.loadings) for factor in self.factors}
 
     @property
     def evidence(self) -> tuple[EdgeEvidence, ...]:

@@ -9,6 +9,7 @@ from latentia.discovery.results.record import Confidence, DiscoveryRecord, TimeO
 from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS, Edge
 from latentia.graph.meanings import meanings
 from latentia.graph.text import edge_text
+from latentia.latent.summary import block_notice, described_scales
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
 MAX_LISTED = 40
@@ -19,8 +20,15 @@ STRENGTH = (
 
 
 def summary(found: DiscoveryRecord) -> str:
-    sections = [_opening(found), *_edges(found), *_doubts(found), *_caveats(found)]
+    factors = wrapped(block_notice(found.item_blocks)), described_scales(found.factors)
+    sections = [_opening(found), *factors, *_edges(found), *_doubts(found), *_caveats(found)]
     return "\n\n".join(section for section in sections if section)
+
+
+def counted_nodes(found: DiscoveryRecord) -> str:
+    factors = len(found.latents.keys() & set(found.graph.nodes))
+    counts = (factors, "factor"), (len(found.graph.nodes) - factors, "column")
+    return listed(counted(*each) for each in counts if each[0])
 
 
 def _opening(found: DiscoveryRecord) -> str:
@@ -31,7 +39,7 @@ def _opening(found: DiscoveryRecord) -> str:
     if found.tests_run:
         method += f" ({counted(found.tests_run, f'{found.test} test')} at alpha {found.alpha:g})"
     opening = (
-        f"Found {counted(len(graph.edges), 'link')} among {counted(len(graph.nodes), 'column')}"
+        f"Found {counted(len(graph.edges), 'link')} among {counted_nodes(found)}"
         f"{around}{source}, by {method}."
     )
     return wrapped(opening if found.complete else f"{opening} INCOMPLETE. {found.guarantee}")

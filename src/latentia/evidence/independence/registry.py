@@ -8,6 +8,7 @@ from latentia.data.table import Table
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.chi_square import CountTest
 from latentia.evidence.independence.design_based import DesignBasedTest
+from latentia.evidence.independence.error_corrected import ErrorCorrected
 from latentia.evidence.independence.fisher_z import FisherZ
 from latentia.evidence.independence.function import FunctionTest, TestFunction
 from latentia.evidence.independence.kernel.kci import KCI
@@ -118,6 +119,8 @@ def choose_test(
     rechecked = by_moments and TESTS[test].ranks == "if skewed" and not structure.serial
     if rechecked and sample.irregular.sum() > 1:
         chosen = Rechecked(chosen, sample)
+    if isinstance(sample.source, Table) and sample.source.errors:
+        chosen = ErrorCorrected(chosen, sample)
     chosen.name = name
     if structure.groups is not None:
         chosen.notes += ("Links are those of all rows together, within and between groups alike.",)

@@ -25,6 +25,8 @@ Positions = NDArray[np.intp]
 LEAST_NOISE = 1e-6
 # Directions with less information than this, relative to the parameters' own, are unidentified.
 _FLAT = 1e-9
+# Without pivoting, rounding can lift a flat direction well above that.
+_SURELY_FIRM = 1e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -172,6 +174,11 @@ class LinearModel:
         others; that set; the others; and the scale of all."""
         scale = np.sqrt(self.curvature.diagonal().clip(1e-12))
         scaled = self.curvature / scale / scale[:, None]
+        # Mostly only the hidden nodes' scales are loose, and a plain factorisation is far quicker.
+        firm = self.layout.first_noise + self.size
+        root, failed = lapack.dpotrf(scaled[:firm, :firm].T, lower=True)
+        if not failed and root.diagonal().min() ** 2 > _SURELY_FIRM:
+            return root, np.arange(firm), np.arange(firm, len(scale)), scale
         root, order, rank, _ = lapack.dpstrf(scaled.T, tol=_FLAT, lower=True, overwrite_a=True)
         return np.asfortranarray(root[:rank, :rank]), order[:rank] - 1, order[rank:] - 1, scale
 
