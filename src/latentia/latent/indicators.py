@@ -190,11 +190,22 @@ class Indicators:
         return self.sample.moments.rows >= len(self.names) + 10
 
     def likelihood_fit(self, layout: PathDiagram) -> LinearModel:
-        """The fit by which searches compare models."""
-        return fit_linear(self.correlation, self.rows, layout, self.blur)
+        """The fit by which searches compare models. Several steps may arrive at one model in turn,
+        so the last is kept."""
+        key = layout.nodes, frozenset(layout.edges), frozenset(layout.covaried)
+        if key not in self._last_fit:
+            self._last_fit.clear()
+            self._last_fit[key] = fit_linear(self.correlation, self.rows, layout, self.blur)
+        return self._last_fit[key]
+
+    @cached_property
+    def _last_fit(self) -> dict[object, LinearModel]:
+        return {}
 
     def final_fit(self, layout: PathDiagram) -> LinearModel:
         """The fit that is reported."""
+        if not self.ordinal:
+            return self.likelihood_fit(layout)
         if self.ordinal.isdisjoint(layout.nodes):
             return fit_linear(self.pearson, self.sample.moments.rows, layout)
         return fit_weighted(self.responses, layout, self.row_order, self.correlation, self.unknown)

@@ -45,9 +45,8 @@ def choose_measurement(
         # The strict model's tests are exact ones, which ordinal answers never quite pass.
         return _unless_hopeless(factor_measurement(conditions, None, seed), notes, "")
     strict_notes: list[str] = []
-    strict = Measurement(
-        conditions, strict_clusters(conditions, max_latents, strict_notes), "strict"
-    )
+    clusters = strict_clusters(conditions, max_latents, strict_notes)
+    strict = Measurement(conditions, sorted(clusters, key=lambda each: each.members), "strict")
     if len(related) < 3 or not (doubt := _doubt(strict, related)):
         notes += strict_notes
         return refined(strict)
