@@ -75,6 +75,14 @@ def test_two_items_that_share_noise_are_no_latent_of_their_own(tmp_path):
     assert "Correlated residuals" in str(named[0])
 
 
+def test_many_short_scales_are_not_merged_to_save_their_correlations():
+    rng = np.random.default_rng(0)
+    latents = rng.normal(size=(800, 36))
+    latents[:, 1::2] = 0.6 * latents[:, ::2] + 0.8 * latents[:, 1::2]
+    items = 0.8 * latents.repeat(3, axis=1) + 0.6 * rng.normal(size=(800, 108))
+    assert len(lt.find_latents(items).latents) >= 35
+
+
 def test_a_general_factor_is_found_over_gaussian_latents():
     def is_found(seed):
         data = cases.scales(seed, 1500, 4, 4, correlation=0.49)

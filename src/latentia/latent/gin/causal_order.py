@@ -14,6 +14,10 @@ from latentia.latent.measurement.surrogates import Surrogate, own_part, ys, zs
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import listed
 
+# Of more candidates, up to half go at once if they show next to nothing. One by one, the tests
+# would grow with the cube of the latents.
+_FEW_PARENTS, _IDLE_P = 8, 0.25
+
 
 def order_latents(
     conditions: Conditions,
@@ -141,13 +145,16 @@ def _parents(
             _edge_p(conditions, parent, child, [other for other in parents if other is not parent])
             for parent in parents
         ]
-        weakest = int(np.argmax(p_values))
-        if p_values[weakest] < conditions.alpha:
+        weakest = np.argsort(np.negative(p_values), kind="stable")
+        if p_values[weakest[0]] < conditions.alpha:
             break
-        conditions.trace.append(
-            f"No edge from {parents.pop(weakest).label} to {child.label}: "
-            f"p = {p_values[weakest]:.3g}."
+        also = weakest[1 : len(parents) // 2] if len(parents) > _FEW_PARENTS else ()
+        gone = [weakest[0], *(at for at in also if p_values[at] >= _IDLE_P)]
+        conditions.trace += (
+            f"No edge from {parents[at].label} to {child.label}: p = {p_values[at]:.3g}."
+            for at in gone
         )
+        parents = [parent for at, parent in enumerate(parents) if at not in gone]
     return parents
 
 

@@ -53,7 +53,7 @@ def best_hierarchy(measurement: Measurement, first: Draft, by_ranks: Draft) -> D
     best = max(filter(None, options), key=lambda higher: merit(higher.model), default=None)
     tree = measurement.indicators.likelihood_fit(by_ranks.layout())
     # A chain through one latent always saves a parameter on a factor that is not quite that latent.
-    bar = merit(best.model) + 1.5 * price(tree) if best else measurement.merit - 0.01
+    bar = merit(best.model) + 1.5 * price(tree) if best else merit(measurement.model) - 0.01
     if merit(tree) >= bar and not _has_copy(tree, by_ranks, first, measurement.conditions.alpha):
         return by_ranks
     if best:
@@ -90,7 +90,7 @@ def _if_sound(
     draft.join_all(tops)
     model = measurement.indicators.likelihood_fit(draft.layout())
     alpha = measurement.conditions.alpha
-    if merit(model) < measurement.merit - 0.01 or _has_copy(model, draft, first, alpha):
+    if merit(model) < merit(measurement.model) - 0.01 or _has_copy(model, draft, first, alpha):
         return None
     return _Higher(draft, model)
 

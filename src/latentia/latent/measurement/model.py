@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import log
 
+from scipy.special import chdtrc
+
 from latentia.latent.constraints.base import Conditions
 from latentia.latent.constraints.sample import SampledConditions
 from latentia.latent.draft import Draft
@@ -14,6 +16,13 @@ from latentia.latent.measurement.surrogates import draw_cluster
 from latentia.latent.sem.fit_indices import CLOSE_RMSEA
 from latentia.latent.sem.model import LinearModel, Pair
 from latentia.latent.sem.standard_errors import Estimates
+
+# What a parameter costs that nobody picked out of many, as in Akaike's criterion.
+PLAIN_PRICE = 2.0
+# For each latent. That is all of them among nine latents, the most on which prices were set.
+_CHARGED_CORRELATIONS = 4
+# With fewer columns and 1,000 rows, Bartlett's correction is under half a standard deviation.
+_WIDE = 50
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,11 +73,27 @@ class Measurement:
         return Estimates(self.model)
 
     def misfit_exceeds(self, rmsea: float) -> bool:
-        return not self.clusters or self.model.fit.exceeds(rmsea, self.conditions.alpha)
+        if not self.clusters:
+            return True
+        fit, alpha = self.model.fit, self.conditions.alpha
+        return fit.exceeds(rmsea, alpha) and chdtrc(fit.df, self.chi_square) < alpha
+
+    @property
+    def chi_square(self) -> float:
+        """Of a wide model, with Bartlett's correction, without which none would ever fit."""
+        model = self.model
+        lost = (2 * model.size + 5) / 6 + 2 * len(self.nodes) / 3 if model.size > _WIDE else 0
+        return model.chi_square * (1 - lost / model.rows)
 
     @property
     def merit(self) -> float:
-        return merit(self.model) if self.clusters else 0.0
+        """Among many latents, one more would never pay for its correlations with all the others,
+        so only some are charged in full."""
+        if not self.clusters:
+            return 0.0
+        latents = len(self.nodes)
+        spared = max(0, latents * (latents - 1) // 2 - _CHARGED_CORRELATIONS * latents)
+        return merit(self.model) + spared * (price(self.model) - PLAIN_PRICE)
 
 
 def price(model: LinearModel) -> float:

@@ -167,7 +167,7 @@ def factor_measurement(conditions: SampledConditions, count: int | None, seed: i
 def _misfit(measurement: Measurement) -> float:
     """The chi-square beyond chance, with what its impurities cost."""
     model = measurement.model
-    return model.chi_square - model.df + price(model) * len([*measurement.impurities()])
+    return measurement.chi_square - model.df + price(model) * len([*measurement.impurities()])
 
 
 def _is_worth(wider: Measurement, chosen: Measurement) -> bool:

@@ -14,7 +14,7 @@ from scipy.sparse.csgraph import connected_components
 
 from latentia.latent.constraints.base import Conditions
 from latentia.latent.constraints.sample import SampledConditions
-from latentia.latent.measurement.model import Measurement
+from latentia.latent.measurement.model import PLAIN_PRICE, Measurement
 from latentia.latent.measurement.pure_clusters import Cluster
 from latentia.latent.measurement.refine import rebuilt, refined
 from latentia.latent.measurement.rival import MOST_MEMBERS, advantage
@@ -36,8 +36,6 @@ _TIGHT, _FAINT, _FAINT_MEMBERS = 0.03, 0.7, 2
 TRAILING, SCALE_TRAILING = 8.0, 30.0
 # Related rating scales stand together if they have so many unlinked items beyond two each.
 SPARE_ITEMS = 5
-# What a parameter costs that nobody picked out of many, as in Akaike's criterion.
-_PLAIN_PRICE = 2.0
 
 _BEATEN = "direct links among the columns explain this better than a hidden cause does"
 BOTH_FIT = "a hidden cause fits, but direct links among the columns fit as well"
@@ -121,9 +119,9 @@ def _lead(measurement: Measurement, cluster: Cluster, impure: set[int], most: in
     rows = min(indicators.rows, MOST_ROWS)
     alike = indicators.of_one_format(cluster.members)
     pure = min(len(set(alike) - impure), most)
-    forgiven = (log(rows) - _PLAIN_PRICE) * max(pure + 1 - latents, 0) * latents
+    forgiven = (log(rows) - PLAIN_PRICE) * max(pure + 1 - latents, 0) * latents
     if len(alike) < min(len(cluster.members), 3):
-        forgiven = -_PLAIN_PRICE
+        forgiven = -PLAIN_PRICE
     lead = advantage(indicators, cluster, impure, rows)
     if lead + forgiven <= TRAILING and rows < indicators.rows:
         # Links that only many rows reveal may as well speak for the latent.
