@@ -7,7 +7,7 @@ from latentia.discovery.methods import METHODS, Method
 from latentia.discovery.orientation.colliders import POLICIES
 from latentia.evidence.independence.registry import check_test
 from latentia.graph.knowledge import Knowledge
-from latentia.latent.record import Scale
+from latentia.latent.record import MeasuredFactor
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.wording import listed
 
@@ -41,7 +41,7 @@ class Options:
     colliders: str = "auto"
     clusters: bool = False
     prefilter: int = 0
-    factors: tuple[Scale, ...] = ()
+    factors: tuple[MeasuredFactor, ...] = ()
     # That of the method asked for, which holds also where another takes over.
     weighs_marks: bool = False
 

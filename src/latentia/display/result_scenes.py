@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from latentia.discovery.results.discovery import Discovery
     from latentia.effects.result import Effect, EffectTable
     from latentia.evidence.checking import Check, Independence
-    from latentia.latent.record import Scale
+    from latentia.latent.record import MeasuredFactor
     from latentia.latent.result import HiddenCauses
     from latentia.models.attribution.checking import KernelCheck
     from latentia.models.attribution.results import ArrowStrengths, ChangeCauses, RootCauses
@@ -62,7 +62,7 @@ def graph_scene(graph: Graph, roles: Mapping[Role, Iterable[str]] | None = None)
     )
 
 
-def _with_factors(scene: Scene, factors: Iterable["Scale"]) -> Scene:
+def _with_factors(scene: Scene, factors: Iterable["MeasuredFactor"]) -> Scene:
     """Each shows its items, and is drawn as hidden unless it has another role."""
     nodes = dict(scene.nodes)
     for factor in factors:

@@ -34,8 +34,8 @@ from latentia.effects.strategy import Backdoor, Strategy
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
 from latentia.graph.paths.reachability import possible_descendants
-from latentia.runtime.errors import InputError
 from latentia.latent.record import MeasuredFactor
+from latentia.runtime.errors import InputError
 from latentia.runtime.progress import Task
 
 BOUNDS_SECONDS = 5

@@ -119,7 +119,7 @@ class Cases:
     @property
     def origin(self) -> Positions:
         """Where the rows that `columns` gives stand in the table."""
-        return np.flatnonzero(self._used)
+        return np.flatnonzero(self.used)
 
     def frame(self, source: Table | Covariance) -> Frame:
         x, y = self.pair

@@ -7,8 +7,8 @@ from typing import Any, Literal, TypeVar
 from latentia.discovery.results.discovery import Discovery
 from latentia.evidence.checking import Independence
 from latentia.graph.graph import Graph
-from latentia.runtime.arrays import Floats, Positions
 from latentia.latent.record import MeasuredFactor
+from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.results import Result
 
 Verdict = Literal["supported", "assumed", "ambiguous", "confounded", "not_a_cause"]

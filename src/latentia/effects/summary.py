@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from latentia.discovery.results.record import chance_text
 from latentia.effects.record import Contrast, EffectRecord, Interval
+from latentia.latent.summary import described_scales
 from latentia.runtime.wording import (
     bulleted,
     by_reason,
@@ -13,7 +14,6 @@ from latentia.runtime.wording import (
     listed,
     wrapped,
 )
-from latentia.latent.summary import described_scales
 
 MOST_LINES = 20
 MOST_REASONS = 6

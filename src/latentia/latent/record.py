@@ -41,7 +41,7 @@ class Reliability:
 
 
 @dataclass(frozen=True)
-class Scale:
+class MeasuredFactor:
     """A factor that stands in the place of its items, with their standardised `loadings`.
 
     `shared_noise` pairs an item of its own with another whose residual is correlated with it.

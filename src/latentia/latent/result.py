@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import TYPE_CHECKING
 
-from latentia.latent.record import HiddenCausesRecord, Reliability, Scale
+from latentia.latent.record import HiddenCausesRecord, MeasuredFactor, Reliability
 from latentia.latent.summary import describe
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Names
@@ -89,4 +89,4 @@ class HiddenCauses(HiddenCausesRecord):
 
 
 # True to find the factors, an earlier result or its factors, or each factor's items.
-Latents = bool | HiddenCauses | Sequence[Scale] | Mapping[str, Names]
+Latents = bool | HiddenCauses | Sequence[MeasuredFactor] | Mapping[str, Names]

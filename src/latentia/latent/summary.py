@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from latentia.graph.graph import Graph
 from latentia.graph.text import edge_text
-from latentia.latent.record import HiddenCausesRecord, Scale
+from latentia.latent.record import HiddenCausesRecord, MeasuredFactor
 from latentia.runtime.wording import bulleted, by_reason, counted, listed, wrapped
 
 _SOURCES = {
@@ -46,7 +46,7 @@ def describe(found: HiddenCausesRecord) -> str:
     return "\n\n".join(filter(None, sections))
 
 
-def described_scales(scales: Iterable[Scale]) -> str:
+def described_scales(scales: Iterable[MeasuredFactor]) -> str:
     lines = (f"{_loaded(scale.name, scale.loadings)}; omega {scale.omega:.2f}" for scale in scales)
     return bulleted("Factors, with the standardised loadings of their items:", lines)
 

@@ -52,6 +52,13 @@ def test_items_among_the_earlier_columns_stand_for_their_factor():
     assert answer.estimate == pytest.approx(lt.effect(data, **question).estimate)
 
 
+def test_a_planned_adjustment_may_name_a_factor():
+    data, question = cases.factor_question(ADJUSTED, 0)
+    planned = lt.effect(data, "X", "Y", adjust="U", latents=question["latents"])
+    assert planned.interval == lt.effect(data, **question).interval
+    assert planned.to_frame()["estimate"].tolist() == [planned.estimate]
+
+
 def test_the_answer_ignores_the_order_of_rows_and_columns_and_the_keying_of_an_item():
     data, question = cases.factor_question(RARE, 0)
     turned = data.assign(y_2=4 - data["y_2"], u=data["u"] * 1e6).iloc[::-1, ::-1]
@@ -129,6 +136,8 @@ def test_an_item_that_the_treatment_moves_by_itself_is_named():
         ({"outcome": "stress", "latents": True}, "The factors are L1 of y_1"),
         ({"latents": "yes"}, "latents takes True"),
         ({"estimand": "att"}, "Leave out"),
+        ({"scale": "ratio"}, "Leave out"),
+        ({"by": "w"}, "do not go with factors"),
         ({"weights": "w"}, "rows with weights"),
     ],
 )

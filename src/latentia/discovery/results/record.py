@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
-from latentia.latent.record import Scale
+from latentia.latent.record import MeasuredFactor
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Name
 from latentia.runtime.results import Result
@@ -119,7 +119,7 @@ class DiscoveryRecord(Result):
     resamples: int = 0
     stability: tuple[Stability, ...] = ()
     # The nodes that are factors, and the groups of columns that look like the items of one.
-    factors: tuple[Scale, ...] = ()
+    factors: tuple[MeasuredFactor, ...] = ()
     item_blocks: tuple[tuple[str, ...], ...] = ()
     trust: float | None = None
     confidences: tuple[Confidence, ...] = ()

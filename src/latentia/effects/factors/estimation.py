@@ -5,13 +5,14 @@ from collections.abc import Collection, Iterator, Sequence
 import numpy as np
 
 from latentia.data.table import Table
+from latentia.effects.comparison import Compared, inference
 from latentia.effects.diagnostics.sensitivity import sensitivity
-from latentia.effects.estimation import Estimated, Estimation, as_contrasts
+from latentia.effects.estimation import Estimated, Estimation
 from latentia.effects.estimators.iv import MIN_FIRST_STAGE_F
 from latentia.effects.estimators.regression import LINEARITY_LEVEL
 from latentia.effects.fit import EstimationOptions, Exposure, UnsupportedError
 from latentia.effects.frame import Frame
-from latentia.effects.record import Contrast
+from latentia.effects.record import Contrast, Scale
 from latentia.effects.strategy import Backdoor, FrontDoor, InstrumentalVariable, Strategy
 from latentia.latent.structural.moments import FactorMoments
 from latentia.latent.structural.scale_model import ScaleModel
@@ -20,7 +21,7 @@ from latentia.runtime.errors import InputError
 from latentia.runtime.wording import counted, listed
 from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.influence import LinearEstimate, Ratio
-from latentia.stats.intervals import UnboundedRatio, infer
+from latentia.stats.intervals import infer
 from latentia.stats.levels import MAX_DENSE_LEVELS, indicators
 from latentia.stats.ols import Projection
 from latentia.stats.splines import SmoothTerms
@@ -48,17 +49,19 @@ class FactorEstimation(Estimation):
         self._models = {np.ones(source.rows, bool).tobytes(): model}
         # A factor's column was made with the outcome's help, so it cannot tell who lacks that.
         measured = [name for name in auxiliaries if name not in self._factors]
-        super().__init__(source, treatment, outcome, options, measured)
-        if options.estimand == "att" or options.outcome_model or options.treatment_model:
+        own_models = options.outcome_model is not None or options.treatment_model is not None
+        is_linear = options.scale == "difference" and options.estimator in ("auto", "regression")
+        if options.estimand == "att" or own_models or not is_linear:
             raise InputError(
-                "With `latents` the effect is the slope of a linear model. Leave out "
-                'estimand="att", `outcome_model` and `treatment_model`.'
+                "With factors the effect is the slope of a linear model. Leave out `estimand`, "
+                "`scale`, `estimator` and your own models."
             )
+        super().__init__(source, treatment, outcome, options, measured)
 
-    def naive(self, label: str | None = None) -> Contrast:
+    def naive(self, label: str | None = None, scale: Scale = "difference") -> Contrast:
         if self._factors.keys().isdisjoint(self.pair):
-            return super().naive(label)
-        contrasts = as_contrasts(self.estimate(Backdoor(())).estimates)
+            return super().naive(label, scale)
+        contrasts = self.estimate(Backdoor(())).contrasts
         return next((each for each in contrasts if each.label == label), contrasts[0])
 
     def _estimate(self, strategy: Strategy) -> Estimated:
@@ -74,10 +77,6 @@ class FactorEstimation(Estimation):
         frame = self.cases.frame(self._table.select(names).take(rows))
         regression = _Regression(frame, self._models[key], strategy)
         estimates, exposure, method = regression.fit()
-        try:
-            inferred = {label: infer(each, frame.structure) for label, each in estimates.items()}
-        except UnboundedRatio:
-            raise UnsupportedError("The instrument is too weak to bound the effect.") from None
         assumptions = [
             f"The items of {listed(factors)} bear on other columns only through their factors.",
             f"The effect of {self.pair[0]} is linear, and the same for everyone.",
@@ -90,10 +89,20 @@ class FactorEstimation(Estimation):
             notes.append(f"Dropped {lost} for lack of {listed(lacking, most=6)}.")
             assumptions.append(f"Whether a row lacks these has nothing to do with {self.pair[1]}.")
         return Estimated(
-            f"{method}, corrected for the errors of measurement in {listed(factors)}",
-            inferred, {}, {}, {}, sensitivity(frame, exposure), None, frame.rows, 0,
-            (*assumptions, *regression.assumptions), tuple(notes),
-        )  # fmt: skip
+            method=f"{method}, corrected for the errors of measurement in {listed(factors)}",
+            estimates={label: Compared(inference(frame, e)) for label, e in estimates.items()},
+            curve={},
+            beside={},
+            points={},
+            sensitivity=sensitivity(frame, exposure),
+            overlap=None,
+            weighting=None,
+            rows=frame.rows,
+            unseen=0,
+            assumptions=(*assumptions, *regression.assumptions),
+            notes=tuple(notes),
+            objections=(),
+        )
 
     def _complete(self, names: Sequence[str]) -> tuple[Flags, list[str]]:
         """The rows with these columns and some answer for each factor, and what others lack."""

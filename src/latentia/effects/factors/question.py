@@ -17,7 +17,7 @@ from latentia.effects.factors.estimation import FactorEstimation
 from latentia.effects.question import Question
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
-from latentia.latent.record import Scale
+from latentia.latent.record import MeasuredFactor
 from latentia.latent.result import HiddenCauses, Latents
 from latentia.latent.structural.factors import (
     choose_factors,
@@ -44,8 +44,11 @@ class FactorQuestion(Question):
     latents: Latents = True
 
     def __post_init__(self) -> None:
-        if self.events.column:
-            raise InputError("`event` does not go with `latents`. Leave out one of them.")
+        if self.events.column or self.needs_rows:
+            raise InputError(
+                "`event`, `by`, `through` and `doses` do not go with factors. Leave them out, or "
+                "use the factors' scores, which carry error."
+            )
         object.__setattr__(self, "data", loaded(self.data))
         factors, knowledge = self.factors, self.search.knowledge
         translated = {
@@ -63,7 +66,7 @@ class FactorQuestion(Question):
         return tuple(declared_types(self.types, column_names(self.data)))
 
     @cached_property
-    def factors(self) -> tuple[Scale, ...]:
+    def factors(self) -> tuple[MeasuredFactor, ...]:
         names, knowledge = column_names(self.data), self.search.knowledge
         chosen = names if self.columns is None else {*as_names(self.columns), *self.asked}
         among = [name for name in names if name in chosen and name not in self.rows.named.values()]
@@ -139,7 +142,7 @@ class FactorQuestion(Question):
     @cached_property
     def follow_up(self) -> None:
         columns = [name for name in column_names(self.data) if name in self.present]
-        settled = {*self.asked, *self._earlier, *self.withheld}
+        settled = {*self.asked, *self.earlier, *self.withheld}
         others = [name for name in columns if name not in settled]
         for outcome in self.outcomes if self.events.event is None and others else ():
             if outcome in columns:
@@ -167,6 +170,9 @@ class FactorQuestion(Question):
                 f"{reasons} Name the factor in its place, or use {exclusion(list(scores))}."
             )
         return with_factors(table, self._model, used).select(used)
+
+    def read_beside(self, names: Sequence[str]) -> Table:
+        return self.read(names)
 
     def corrected(self, context: Context) -> Context:
         """With estimates that allow for the factors' errors."""

@@ -11,7 +11,7 @@ from latentia.graph.knowledge import Knowledge
 from latentia.latent.api import find_latents
 from latentia.latent.indicators import read_indicators
 from latentia.latent.measurement.refine import FOREIGN_LOADING
-from latentia.latent.record import Scale
+from latentia.latent.record import MeasuredFactor
 from latentia.latent.result import HiddenCauses, Latents
 from latentia.latent.structural.reconstruction import direct_links
 from latentia.latent.structural.scale_model import ScaleModel, items_of
@@ -30,7 +30,7 @@ def named_items(latents: Latents) -> list[str]:
         return [item for items in latents.values() for item in as_names(items)]
     if isinstance(latents, bool):
         return []
-    if isinstance(latents, Sequence) and all(isinstance(each, Scale) for each in latents):
+    if isinstance(latents, Sequence) and all(isinstance(each, MeasuredFactor) for each in latents):
         return items_of(latents)
     raise InputError(
         "latents takes True, the result of lt.find_latents, or each factor's items, as in "
@@ -45,7 +45,7 @@ def choose_factors(
     knowledge: Knowledge,
     declared: Collection[str],
     seed: int,
-) -> tuple[Scale, ...]:
+) -> tuple[MeasuredFactor, ...]:
     """Columns that are `asked` about, or that the knowledge sets apart, are no items."""
     table = replace(table, structure=RowStructure())
     types = {name: table.types[table.index(name)] for name in declared if name in table.names}
@@ -58,7 +58,9 @@ def choose_factors(
         return _found(table, apart, knowledge, types, seed)
     assert not isinstance(latents, bool)
     if isinstance(latents, Mapping):
-        latents = [Scale(str(n), dict.fromkeys(as_names(own), 0.0)) for n, own in latents.items()]
+        latents = [
+            MeasuredFactor(str(n), dict.fromkeys(as_names(own), 0.0)) for n, own in latents.items()
+        ]
     factors = tuple(_factors_of(latents) if isinstance(latents, HiddenCauses) else latents)
     for item, times in Counter(items).items():
         if item in table.left_out and item not in table.names:
@@ -82,11 +84,11 @@ def choose_factors(
 
 def _found(
     table: Table, apart: Collection[str], knowledge: Knowledge, types: Mapping[str, str], seed: int
-) -> tuple[Scale, ...]:
+) -> tuple[MeasuredFactor, ...]:
     """They have the names that `find_latents` gives them in the whole table. But other columns blur
     the clusters, so those come from a second search, among the columns like the items."""
 
-    def search(among: Table) -> list[Scale]:
+    def search(among: Table) -> list[MeasuredFactor]:
         own = {name: kind for name, kind in types.items() if name in among.names}
         return list(_factors_of(find_latents(among, types=own, seed=seed)))
 
@@ -103,7 +105,9 @@ def _found(
     return _without_outsiders(table, _tidied(_named(scales, first, table)), types)
 
 
-def _named(scales: Sequence[Scale], first: Sequence[Scale], table: Table) -> list[Scale]:
+def _named(
+    scales: Sequence[MeasuredFactor], first: Sequence[MeasuredFactor], table: Table
+) -> list[MeasuredFactor]:
     """Each of the `first` gives its name to the scale that has most of its items."""
     names: dict[int, str] = {}
     shared = {
@@ -120,7 +124,7 @@ def _named(scales: Sequence[Scale], first: Sequence[Scale], table: Table) -> lis
     return sorted(named, key=lambda scale: (len(scale.name), scale.name))
 
 
-def _factors_of(found: HiddenCauses) -> Iterator[Scale]:
+def _factors_of(found: HiddenCauses) -> Iterator[MeasuredFactor]:
     """Those with items of their own. Latents that share theirs are known only up to a mixing."""
     if found.method == "polytree":
         raise InputError('A polytree has no scales. Find the latents by method="gin".')
@@ -129,14 +133,14 @@ def _factors_of(found: HiddenCauses) -> Iterator[Scale]:
         loadings = {item: found.loadings.get(name, {}).get(item, 0.0) for item in items}
         if len(loadings) > 1 and name not in mixed:
             noise = tuple((a, b) for a, b, _ in found.residual_correlations if a in loadings)
-            yield Scale(name, loadings, found.cross_loadings.get(name, {}), noise)
+            yield MeasuredFactor(name, loadings, found.cross_loadings.get(name, {}), noise)
 
 
-def _with_items(factor: Scale, items: Collection[str]) -> Scale:
+def _with_items(factor: MeasuredFactor, items: Collection[str]) -> MeasuredFactor:
     return replace(factor, loadings={i: w for i, w in factor.loadings.items() if i in items})
 
 
-def _tidied(factors: Sequence[Scale]) -> tuple[Scale, ...]:
+def _tidied(factors: Sequence[MeasuredFactor]) -> tuple[MeasuredFactor, ...]:
     """Without the impurities of columns that are no longer items."""
     items = set(items_of(factors))
     return tuple(
@@ -153,11 +157,11 @@ def _tidied(factors: Sequence[Scale]) -> tuple[Scale, ...]:
 
 def _scales(
     table: Table,
-    factors: Sequence[Scale],
+    factors: Sequence[MeasuredFactor],
     apart: Collection[str],
     knowledge: Knowledge,
     declared: Collection[str],
-) -> Iterator[Scale]:
+) -> Iterator[MeasuredFactor]:
     """A cause or an effect of a factor can pass for its item. Real items share a format, and were
     answered at one time."""
     if not factors:
@@ -179,8 +183,8 @@ def _scales(
 
 
 def _without_outsiders(
-    table: Table, factors: tuple[Scale, ...], declared: Collection[str]
-) -> tuple[Scale, ...]:
+    table: Table, factors: tuple[MeasuredFactor, ...], declared: Collection[str]
+) -> tuple[MeasuredFactor, ...]:
     """Continuous columns have no format to go by, so those go that are weak, impure or linked to
     another column, one from each factor at a time."""
     while factors:
@@ -204,12 +208,12 @@ def _without_outsiders(
     return factors
 
 
-def for_items(names: Iterable[str], factors: Sequence[Scale]) -> list[str]:
+def for_items(names: Iterable[str], factors: Sequence[MeasuredFactor]) -> list[str]:
     """Each item gives way to its factor."""
     owner = {item: factor.name for factor in factors for item in factor.loadings}
     return list(dict.fromkeys(owner.get(name, name) for name in names))
 
 
-def over_factors(knowledge: Knowledge, factors: Sequence[Scale]) -> Knowledge:
+def over_factors(knowledge: Knowledge, factors: Sequence[MeasuredFactor]) -> Knowledge:
     tiers = (for_items(tier, factors) for tier in knowledge.tiers)
     return Knowledge(tiers, knowledge.required, knowledge.forbidden)

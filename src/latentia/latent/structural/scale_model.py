@@ -17,7 +17,7 @@ from latentia.data.table import Table
 from latentia.latent.constraints.sample import SampledConditions
 from latentia.latent.indicators import Indicators, read_indicators
 from latentia.latent.measurement.bends import bent_columns
-from latentia.latent.record import Scale
+from latentia.latent.record import MeasuredFactor
 from latentia.latent.reliability import reliabilities
 from latentia.latent.sem.fit import lay_out
 from latentia.latent.sem.least_squares import fit_weighted
@@ -32,11 +32,11 @@ _LEAST_EIGENVALUE = 0.01
 _LEVEL = 0.01
 
 
-def items_of(factors: Sequence[Scale]) -> list[str]:
+def items_of(factors: Sequence[MeasuredFactor]) -> list[str]:
     return [item for factor in factors for item in factor.loadings]
 
 
-def _require_related(indicators: Indicators, factor: Scale) -> None:
+def _require_related(indicators: Indicators, factor: MeasuredFactor) -> None:
     """Bartlett's test of sphericity."""
     at = [indicators.names.index(item) for item in factor.loadings]
     volume = np.linalg.slogdet(indicators.pearson[np.ix_(at, at)])[1]
@@ -51,7 +51,9 @@ class ScaleModel:
     """`declared` names the columns whose type the user gave. Matrices have a row for each of
     `indicators.names`, and a column for each factor."""
 
-    def __init__(self, table: Table, factors: Sequence[Scale], declared: Collection[str]) -> None:
+    def __init__(
+        self, table: Table, factors: Sequence[MeasuredFactor], declared: Collection[str]
+    ) -> None:
         items = replace(table.select(items_of(factors)), structure=RowStructure(), left_out={})
         indicators = read_indicators(items, declared)
         for item, reason in indicators.sample.left_out.items():
@@ -135,7 +137,7 @@ class ScaleModel:
         weights = np.linalg.solve(self.views.T @ self.views, self.loadings)
         return self.views @ weights @ np.linalg.inv(self.loadings.T @ weights)
 
-    def refitted(self) -> tuple[Scale, ...]:
+    def refitted(self) -> tuple[MeasuredFactor, ...]:
         """The factors with this model's figures."""
         pairs = list(zip(self.nodes, self.factors, strict=True))
         own = {node: [self._at[item] for item in factor.loadings] for node, factor in pairs}
