@@ -1,9 +1,9 @@
 """From a table to an effect."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import TypedDict, Unpack, get_args, overload
+from typing import Any, TypedDict, Unpack, get_args, overload
 
 from latentia.data.api import Data, column_names, opened
 from latentia.data.rows.api import Role, RowOptions, known_types
@@ -15,7 +15,6 @@ from latentia.effects.assemble import Context, answer
 from latentia.effects.designs.registered import as_planned
 from latentia.effects.designs.registry import identify
 from latentia.effects.estimators.registry import NAMED
-from latentia.effects.factors.question import FactorQuestion, latents_behind
 from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
@@ -26,7 +25,7 @@ from latentia.effects.result import Effect, EffectTable
 from latentia.evidence.independence.registry import TESTS
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.knowledge import Knowledge, checked_knowledge
-from latentia.latent.result import Latents
+from latentia.latent.result import HiddenCauses, Latents
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
@@ -191,13 +190,13 @@ def effect(
         before = tuple(dict.fromkeys([*as_names(before), *beside]))
     if requests.doses is not None:
         types = {**dict.fromkeys(asked[0], "continuous"), **known_types(types, column_names(data))}
-    latents = latents or latents_behind(graph, (*asked[0], *asked[1]))
-    question = (partial(FactorQuestion, latents=latents) if latents else Question)(
+    latents = latents or _latents_behind(graph, (*asked[0], *asked[1]))
+    question = _asking(latents)(
         data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers,
         rows, events, beside, requests.through, bool(requests),
     )  # fmt: skip
     context, findings = identify(question)
-    context = question.corrected(context) if isinstance(question, FactorQuestion) else context
+    context = question.corrected(context) if latents else context
     context = _with_requests(context, question, requests)
     options = EstimationOptions(
         estimand, control, outcome_model, treatment_model, seed, question.follow_up, horizon, scale,
@@ -206,6 +205,22 @@ def effect(
     if _is_one(treatment) and _is_one(outcome):
         return _answer(context, findings[0], question.pairs[0], options, call)
     return _table(context, findings, question, options, call)
+
+
+def _latents_behind(graph: object, asked: Sequence[str]) -> Latents:
+    """The factors that come with a graph."""
+    if isinstance(graph, HiddenCauses) and not graph.latents.keys().isdisjoint(asked):
+        return graph
+    return graph.factors if isinstance(graph, Discovery) else False
+
+
+def _asking(latents: Latents) -> Callable[..., Any]:
+    """The kind of question. Most need nothing of factors, which are slow to load."""
+    if not latents:
+        return Question
+    from latentia.effects.factors.question import FactorQuestion
+
+    return partial(FactorQuestion, latents=latents)
 
 
 def _with_requests(context: Context, question: Question, requests: Requests) -> Context:

@@ -11,7 +11,6 @@ from latentia.data.rows.search import Scope
 from latentia.data.schema.infer import ColumnProblems, exclusion
 from latentia.data.source import declared_types
 from latentia.data.table import Table
-from latentia.discovery.results.discovery import Discovery
 from latentia.effects.assemble import Context
 from latentia.effects.factors.estimation import FactorEstimation
 from latentia.effects.question import Question
@@ -30,13 +29,6 @@ from latentia.latent.structural.scale_model import ScaleModel, items_of
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import as_names
 from latentia.runtime.wording import listed
-
-
-def latents_behind(graph: object, asked: Sequence[str]) -> Latents:
-    """The factors that come with a graph."""
-    if isinstance(graph, HiddenCauses) and not graph.latents.keys().isdisjoint(asked):
-        return graph
-    return graph.factors if isinstance(graph, Discovery) else False
 
 
 @dataclass(frozen=True, eq=False)

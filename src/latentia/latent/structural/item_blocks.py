@@ -15,9 +15,6 @@ from latentia.data.structure import RowStructure
 from latentia.data.table import Table
 from latentia.evidence.sample import Sample
 from latentia.graph.graph import Graph
-from latentia.latent.gin.search import GinOptions, measure
-from latentia.latent.indicators import read_indicators
-from latentia.latent.runs import conditions_of
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 
@@ -33,13 +30,18 @@ _CANDIDATES, _MOST_COLUMNS = 6, 500
 
 # The closer look takes so many columns and rows at most, which keeps it to tenths of a second.
 _CHECKED_COLUMNS, _CHECKED_ROWS = 30, 3000
-_PLAN = GinOptions("gin", 0.01, "hsic", "bonferroni", False, "auto", None, 1, 0)
 
 
 def item_blocks(sample: Sample, graph: Graph) -> tuple[tuple[str, ...], ...]:
     """Of a wide table, only some."""
     if not (suspects := _suspects(sample, graph)):
         return ()
+    # Most searches never get here, and need not load these.
+    from latentia.latent.gin.search import GinOptions, measure
+    from latentia.latent.indicators import read_indicators
+    from latentia.latent.runs import conditions_of
+
+    plan = GinOptions("gin", 0.01, "hsic", "bonferroni", False, "auto", None, 1, 0)
     source = sample.source.select(suspects)
     if isinstance(source, Table):
         source = replace(source, structure=RowStructure())
@@ -49,7 +51,7 @@ def item_blocks(sample: Sample, graph: Graph) -> tuple[tuple[str, ...], ...]:
         indicators = read_indicators(source)
     except InputError:  # Too few rows.
         return ()
-    clusters = measure(conditions_of(indicators, _PLAN), _PLAN, {})[0].clusters
+    clusters = measure(conditions_of(indicators, plan), plan, {})[0].clusters
     alike = (indicators.of_one_format(cluster.members) for cluster in clusters)
     blocks = (sorted((indicators.names[at] for at in own), key=graph.index) for own in alike)
     return tuple(sorted((tuple(b) for b in blocks if b[2:]), key=lambda b: graph.index(b[0])))
@@ -66,7 +68,8 @@ def _suspects(sample: Sample, graph: Graph) -> list[str]:
         correlation = moments_of(as_continuous(sample.rows_as_read.select(names))).correlation
     else:
         correlation = sample.moments.select(list(map(sample.names.index, names))).correlation
-    formats, chosen = np.array([levels[name] for name in names]), dict[int, None]()
+    formats = np.array([levels[name] for name in names])
+    nearest, fitting = dict[int, list[int]](), dict[int, set[int]]()
     least = max(_LEAST_PARTIAL, _CLEAR / np.sqrt(sample.effective_rows))
     for column, row in enumerate(np.abs(correlation).round(9)):
         near = np.argsort(-row, kind="stable")[: _CANDIDATES + 1]
@@ -75,13 +78,18 @@ def _suspects(sample: Sample, graph: Graph) -> list[str]:
         spread = np.sqrt(precision.diagonal())
         linked = (-precision * np.sign(block) > least * np.outer(spread, spread)).tolist()
         alike = np.flatnonzero(np.abs(formats[near] - formats[column]) <= 1).tolist()
-        if any(
-            sum(linked[a][b] for a, b in combinations(four, 2)) >= _LEAST_LINKS
-            and _one_factor_fits(block[np.ix_(four, four)])
-            for four in ((0, *three) for three in combinations(alike[1:], 3))
-        ):
-            if len(wider := chosen | dict.fromkeys(near.tolist())) > _CHECKED_COLUMNS:
-                break
+        nearest[column] = near.tolist()
+        for four in ((0, *three) for three in combinations(alike[1:], 3)):
+            is_dense = sum(linked[a][b] for a, b in combinations(four, 2)) >= _LEAST_LINKS
+            if is_dense and _one_factor_fits(block[np.ix_(four, four)]):
+                fitting.setdefault(column, set[int]()).update(near[list(four)].tolist())
+    chosen = dict[int, None]()
+    # Of a real scale, most items show it. Among columns that cause each other, one does by chance.
+    for column, own in fitting.items():
+        # Rating scales are made to be items, so less suspicion earns them a wider look.
+        agreeing, most = (2, _CHECKED_COLUMNS) if formats[column] else (4, _CHECKED_COLUMNS // 2)
+        wider = chosen | dict.fromkeys(nearest[column])
+        if len(own & fitting.keys()) >= agreeing and len(wider) <= most:
             chosen = wider
     is_narrow = chosen and len(names) <= _CHECKED_COLUMNS
     return names if is_narrow else [names[at] for at in chosen]
