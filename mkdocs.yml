@@ -32,6 +32,7 @@ nav:
       - paper.md
       - discovery.md
       - confidence.md
+      - series.md
       - graphs.md
       - hidden-causes.md
       - models.md

@@ -1,12 +1,14 @@
 """`latentia discover`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, cast
 
 from typer import Exit, Option
 
 from latentia.cli import options as o
 from latentia.cli.output import show
+from latentia.runtime.errors import InputError, check_choice
 
 INTERRUPTED = 130
 
@@ -31,6 +33,9 @@ def discover(
     group: o.Group = None,
     time: o.Time = None,
     weights: o.SamplingWeights = None,
+    lags: Annotated[
+        str, Option(metavar="N", help="Read rows as steps in time, and look N back; or auto.")
+    ] = "0",
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     types: o.Types = None,
@@ -61,12 +66,19 @@ def discover(
         Option(metavar="FILE", help="Save the result, for --graph."),
     ] = None,
     plot: o.Plot = None,
+    view: Annotated[
+        str | None, Option("--show", help="With --lags, what --plot draws: window or summary.")
+    ] = None,
     report: o.Report = None,
     export: o.Export = None,
 ) -> None:
     """Learn a causal graph from a table."""
     import latentia as lt
 
+    if view is not None:
+        check_choice("--show", view, ("window", "summary"))
+        if not plot or lags == "0":
+            raise InputError("--show chooses the picture of series. Add --lags and --plot.")
     pairs = [o.pair("--explain", value) for value in explain or ()]
     with o.workers_from(workers, cluster) as pool:
         found = lt.discover(
@@ -84,6 +96,7 @@ def discover(
             group=o.column_or_none(group),
             time=o.column_or_none(time),
             weights=weights,
+            lags=cast(Any, int(lags) if lags.isdecimal() else lags),
             columns=o.names(columns),
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,
@@ -97,7 +110,9 @@ def discover(
             encoding=encoding,
         )
     explanations = [found.explain(a, b) for a, b in pairs]
-    show(found, as_json, plot, report, {save: found.save}, export)
+    files: dict[Path | None, Callable[[Path], object]] = {save: found.save}
+    files[plot] = lambda path: lt.plot(found, path, show=view)
+    show(found, as_json, None, report, files, export)
     if explanations and not as_json:
         print("", *explanations, sep="\n")
     if found.stopped == "interrupt":

@@ -36,6 +36,8 @@ def simulate(
     max_parents: Annotated[int | None, Option(help="The most parents of a node.")] = None,
     hidden: Annotated[int, Option(help="Hidden common causes to add.")] = 0,
     selected: Annotated[int, Option(help="Selection nodes to add.")] = 0,
+    lags: Annotated[int, Option(help="Make series, with edges of up to so many steps.")] = 0,
+    groups: Annotated[int, Option(help="Share the rows among so many series.")] = 1,
     do: o.Do = None,
     output: Annotated[
         Path | None, _file("The CSV file to write.  [default: print it]", "--output", "-o")
@@ -54,6 +56,8 @@ def simulate(
         raise InputError("Give only one of --nodes, --graph and --model.")
     if do and not model:
         raise InputError("--do intervenes on a model. Add --model, which --save-model writes.")
+    if model and (lags or groups != 1):
+        raise InputError("--lags and --groups make a new model. Leave out --model.")
     if as_json and not output:
         raise InputError("--json prints the truth in place of the rows. Add --output for those.")
     if model:
@@ -74,6 +78,8 @@ def simulate(
             max_parents=max_parents,
             hidden=hidden,
             selected=selected,
+            lags=lags,
+            groups=groups,
             seed=seed,
         )
         truth, data = result.model, result.data

@@ -8,12 +8,14 @@ from typing import Any
 
 from latentia.data.api import Data, column_names
 from latentia.data.rows.api import Role, RowOptions, searched_columns, with_structure
+from latentia.data.rows.steps import read_steps
 from latentia.data.source import Types
 from latentia.discovery.build import result_of
 from latentia.discovery.context_variables import read_with_context
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.results.discovery import Discovery
 from latentia.discovery.run import Run, resolved
+from latentia.discovery.series.window import Lags, check_lags, window_of_process, window_of_series
 from latentia.discovery.subsampling import stability
 from latentia.evidence.claims import claims_of
 from latentia.evidence.independence.batch import IndependenceTest
@@ -46,6 +48,7 @@ def discover(
     group: Role = None,
     time: Role = None,
     weights: Name | None = None,
+    lags: Lags = 0,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
@@ -82,6 +85,8 @@ def discover(
             default one is looked for; False says that there is none.
         time: The column of dates or periods, of one series or of each group. Likewise.
         weights: The column of sampling weights. Their scale does not matter.
+        lags: Read the rows as steps in time, and look this many back; "auto" chooses. The nodes are
+            then `x`, `x[-1]` and so on, and each `group` is a series of its own.
         columns: Use only these columns.
         exclude: Leave these columns out.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
@@ -109,10 +114,11 @@ def discover(
     data = with_encoding(data, encoding)
     check_count("resamples", resamples)
     checked_knowledge(knowledge)
+    check_lags(lags)
     budget = Budget(max_order, max_tests, time_limit)
     options = Options(
         method, test, alpha, knowledge, as_names(targets), selection_bias, seed,
-        as_names(context), colliders, clusters, prefilter,
+        as_names(context), colliders, clusters, prefilter, int(lags == "auto" or lags),
     )  # fmt: skip
     has_rows = not (callable(test) or isinstance(data, IndependenceTest))
     if resamples and not has_rows:
@@ -120,7 +126,11 @@ def discover(
     rows = RowOptions(group, time, weights)
     if not has_rows:
         rows.require_none("an Oracle or your own test")
-    elif not isinstance(data, Sample):
+    if lags and latents:
+        raise InputError("lags cannot be combined with latents. Leave one of them out.")
+    if lags:
+        data, options = _window(data, lags, options, rows, columns, exclude, types)
+    elif has_rows and not isinstance(data, Sample):
         scopes = searched_columns(columns, exclude, types, (*options.targets, *options.context))
         data = with_structure(data, rows, scopes, rows=bool(latents))
     if latents:
@@ -201,6 +211,16 @@ def rounds(
     while not found.complete and found.stopped == "max_order":
         found = found.resume(max_order=found.order + 1, workers=workers)
         yield found
+
+
+def _window(
+    data: Any, lags: Lags, options: Options, rows: RowOptions, *chosen: Any
+) -> tuple[Oracle | Sample, Options]:
+    if isinstance(data, Oracle):
+        return window_of_process(data, lags, options)
+    if callable(options.test) or isinstance(data, IndependenceTest | Sample):
+        raise InputError("lags needs a table and one of the built-in tests, or an Oracle.")
+    return window_of_series(read_steps(data, rows, *chosen), lags, options)
 
 
 def _start(

@@ -76,6 +76,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         trust=chances.trust if chances else None,
         would_settle=_question(run, graph, chances),
         confidences=_confidences(graph, names, chances) if chances else (),
+        lags=options.lags,
     )
 
 
@@ -177,7 +178,13 @@ def _assumptions(run: Run) -> Iterator[str]:
         yield "Every common cause of two columns is itself a column."
     if not options.selection_bias:
         yield "Rows were not selected by anything that the columns affect."
-    yield "There are no feedback loops, and effects do not cancel exactly or hide in the noise."
+    loops = "feedback loops within one step" if options.lags else "feedback loops"
+    yield f"There are no {loops}, and effects do not cancel exactly or hide in the noise."
+    if options.lags:
+        yield (
+            "The series follow the same laws throughout. A cause from before the window, or a "
+            "season, counts as hidden."
+        )
     if options.algorithm.assumption:
         yield options.algorithm.assumption
     elif (test := TESTS.get(run.scheduler.test.name)) and test.assumption:

@@ -10,6 +10,7 @@ from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import Batch, Indices
 from latentia.evidence.sample import Sample
 from latentia.graph.graph import Graph
+from latentia.graph.lags import lagged, split
 from latentia.graph.orientation.marks import Marks, Reason
 
 # Pairs that are independent outright grow with the square of the columns; past this many columns
@@ -18,6 +19,7 @@ MAX_COLUMNS_LISTED = 100
 
 _WHY = {
     "knowledge": "the knowledge says so",
+    "time": "nothing causes what came before it",
     "noise": "the noise is nearer to independent of the cause this way round",
     "collider": "{0} and {2} are independent only if {1} is not held fixed, as for a common effect",
     "M1": "otherwise {0} would be a common effect of {1} and {2}, which it is not",
@@ -49,6 +51,8 @@ class LiveProvenance(Provenance):
     @cached_property
     def edges(self) -> tuple[EdgeEvidence, ...]:  # type: ignore[override]
         ends = [(self._at[a], self._at[b]) for a, _, b in self._graph.edges]
+        if window := self._search.constraints.stationarity:
+            ends = [next(window.copies(*pair)) for pair in ends]
         marks, names = self._marks, self._search.names
         causes = [{a for a in marks.arrows[b] if b not in marks.arrows[a]} for b in marks.nodes]
         asked = [(a, b, sorted((causes[a] | causes[b]) - {a, b})) for a, b in ends]
@@ -77,6 +81,11 @@ class LiveProvenance(Provenance):
         return tuple(found for a, b in named if (found := self.separator(a, b)))
 
     def separator(self, a: str, b: str) -> Separator | None:
+        if self._search.constraints.stationarity and (steps := min(split(a)[1], split(b)[1])):
+            # The set of the newest copy, which may now reach back beyond the window.
+            newest = self.separator(lagged(a, -steps), lagged(b, -steps))
+            older = tuple(lagged(name, steps) for name in newest.given) if newest else ()
+            return newest and Separator(a, b, older, newest.p_value)
         i, j, skeleton = self._at[a], self._at[b], self._search.skeleton
         if j in self._marks.adjacent[i] or (given := skeleton.separator(i, j)) is None:
             return None

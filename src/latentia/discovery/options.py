@@ -11,6 +11,8 @@ from latentia.latent.record import MeasuredFactor
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
 from latentia.runtime.wording import listed
 
+WINDOW_METHODS = ("auto", "icd")
+
 
 @dataclass(frozen=True)
 class Budget:
@@ -41,6 +43,8 @@ class Options:
     colliders: str = "auto"
     clusters: bool = False
     prefilter: int = 0
+    # The steps of the window. Until "auto" is settled, any number above 0.
+    lags: int = 0
     factors: tuple[MeasuredFactor, ...] = ()
     # That of the method asked for, which holds also where another takes over.
     weighs_marks: bool = False
@@ -70,6 +74,10 @@ class Options:
             return self.colliders
         return "majority" if self.allows_hidden else "max_p"
 
+    def _for_plain_tables(self) -> str | None:
+        names = ("targets", "context", "selection_bias", "clusters")
+        return next((name for name in names if getattr(self, name)), None)
+
     def _conflict(self) -> str | None:
         if self.algorithm.needs_targets and not self.targets:
             return 'SNAP learns the graph around `targets`. Name some, or use method="pc".'
@@ -81,6 +89,10 @@ class Options:
         if self.clusters and not self.algorithm.takes_clusters:
             fitting = listed(name for name, method in METHODS.items() if method.takes_clusters)
             return f"clusters=True works with {fitting}. Choose one as the method."
+        if self.lags and self.method not in WINDOW_METHODS:
+            return f"lags works with the methods auto and icd, but not {self.method}. Choose one."
+        if self.lags and (other := self._for_plain_tables()):
+            return f"lags cannot be combined with {other}. Leave one of them out."
         if not self.selection_bias:
             return None
         if not self.allows_hidden:

@@ -15,12 +15,14 @@ from latentia.discovery.methods import Method
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation.colliders import Colliders, decide
 from latentia.discovery.orientation.orient import (
+    BY_TIME,
     KNOWN,
     Oriented,
     class_of_dag,
     orient_dag_class,
     orient_pag,
 )
+from latentia.discovery.series.weighing import WindowFeatures, over_window
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
 from latentia.discovery.skeleton.state import SearchState
@@ -173,9 +175,8 @@ class Run:
         return choose_test(self.sample, self.options.test, self.options.seed)
 
     def _constraints(self) -> Constraints:
-        return Constraints.of(
-            self.scheduler.test.names, self.options.knowledge, self.options.context
-        )
+        names, options = self.scheduler.test.names, self.options
+        return Constraints.of(names, options.knowledge, options.context, options.lags > 0)
 
     def _check_width(self) -> None:
         if len(self.columns) > MAX_COLUMNS:
@@ -221,14 +222,17 @@ class Run:
         """The confidence of each edge and mark, if the method gives one."""
         if not (self.options.weighs_marks and self.sample and self.search.skeleton.order >= 0):
             return None
-        return chances(self.features(marks, rival))
+        found, window = chances(self.features(marks, rival)), self.search.constraints.stationarity
+        return over_window(found, window) if window else found
 
     def features(self, marks: Marks, rival: Oriented | None) -> Features:
         assert self.sample is not None
-        known = {end for end, reason in marks.reasons.items() if reason == KNOWN}
+        known = {end for end, reason in marks.reasons.items() if reason in (KNOWN, BY_TIME)}
         nodes = np.flatnonzero(self.search.active).tolist()
-        test = self.scheduler.test
-        return Features(self.sample, test, marks, known, rival.marks if rival else None, nodes)
+        test, ordered = self.scheduler.test, rival.marks if rival else None
+        if window := self.search.constraints.stationarity:
+            return WindowFeatures(self.sample, test, marks, known, ordered, window)
+        return Features(self.sample, test, marks, known, ordered, nodes)
 
     def _colliders(self) -> Colliders:
         settled = self.finished or self.stopped == "max_order"

@@ -85,6 +85,8 @@ class PlacedScene:
 def lay_out(scene: Scene) -> PlacedScene:
     """Causes above or left of their effects, whichever fits a page better; if large, by forces."""
     with _using_graphviz():
+        if scene.grid:
+            return _placed(scene, "neato", splines="true", esep="+6", sep="+8")
         if len(scene.nodes) > LAYERED_NODES or len(scene.lines) > LAYERED_LINES:
             return _placed(scene, "neato", **_FORCED)
         tall = _placed(scene, "dot", rankdir="TB", nodesep="0.3", ranksep="0.45", **_LAYERED)
@@ -129,6 +131,8 @@ def _placed(scene: Scene, program: str, **options: str) -> PlacedScene:
             label_text(text, 26, most=4) for text in (node.label, node.detail) if text
         )
         canvas.add_node(ids[key], id=ids[key], label=label, **node_style(LOOKS[node.role]))
+    for key, place in _pinned(scene).items():
+        canvas.get_node(ids[key]).attr["pos"] = place
     for i, line in enumerate(scene.flowing_lines()):
         slack = line.standing == "missing" or (line.a in scene.row and line.b in scene.row)
         weight = "0" if slack else "1"
@@ -136,12 +140,21 @@ def _placed(scene: Scene, program: str, **options: str) -> PlacedScene:
         canvas.add_edge(ids[line.a], ids[line.b], id=f"e{i}", weight=weight, **style)
     if scene.row:
         canvas.add_subgraph([ids[key] for key in scene.row], rank="same")
-    for column in _lone_columns(scene):
+    for column in () if scene.grid else _lone_columns(scene):
         for a, b in pairwise(column):
             canvas.add_edge(ids[a], ids[b], style="invis")
     canvas.layout(program)
     _, _, width, height = map(float, canvas.graph_attr["bb"].split(","))
     return PlacedScene(scene, canvas.to_string(), width, height)
+
+
+def _pinned(scene: Scene) -> dict[str, str]:
+    """Places in inches, far enough apart for the longest name."""
+    across = 1.5 + 0.09 * min(
+        max((len(node.label) for node in scene.nodes.values()), default=0), 26
+    )
+    cells = ((key, *scene.grid[key]) for key in scene.nodes if key in scene.grid)
+    return {key: f"{column * across:.2f},{-row * 0.95:.2f}!" for key, column, row in cells}
 
 
 def _lone_columns(scene: Scene) -> list[list[str]]:

@@ -7,6 +7,7 @@ from latentia.display.charts import Chart
 from latentia.display.drawing import MAX_LINES, MAX_NODES, PlacedScene, graphviz, lay_out
 from latentia.display.result_scenes import scene_of
 from latentia.display.scene import Scene
+from latentia.display.series_scenes import VIEWS, series_scene
 from latentia.runtime.errors import InputError
 from latentia.runtime.files import PathLike, keep_finished_work, replacing
 from latentia.runtime.names import Names, as_names
@@ -66,6 +67,7 @@ def plot(
         path: A .svg, .png or .pdf file to write.
         focus: Keep the 20 nodes nearest to these.
         show: For an effect: "forest", "balance", "overlap", "curve", "survival" or "sensitivity".
+            For a search with lags: "window" or "summary".
 
     Returns:
         The picture, which shows itself in a notebook.
@@ -76,6 +78,8 @@ def plot(
     """
     if show is None:
         picture = Picture(lay_out(_cropped(scene_of(result), focus)))
+    elif show in VIEWS:
+        picture = Picture(lay_out(_cropped(series_scene(result, show), focus)))
     else:
         from latentia.display.effect_charts import chart
 

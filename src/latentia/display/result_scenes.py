@@ -120,6 +120,10 @@ def _missing(violations: Iterable["Independence"]) -> list[Line]:
 def _discovery(found: "Discovery") -> Scene:
     from latentia.display.search_scene import judged
 
+    if found.lags:
+        from latentia.display.series_scenes import series_scene
+
+        return series_scene(found, None)
     return judged(
         _with_factors(graph_scene(found.graph, {"target": found.targets}), found.factors), found
     )

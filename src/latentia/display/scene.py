@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from latentia.runtime.errors import unknown_name
@@ -56,7 +56,7 @@ class Scene:
 
     `meanings` says what each glyph means here, with {a} and {b} for its ends, and `doubt` what a
     doubted line does. `targets` are the nodes that a cropped picture keeps, most important first.
-    The nodes of `row` are drawn side by side.
+    The nodes of `row` are drawn side by side. With a `grid`, each node stays at its column and row.
     """
 
     nodes: Mapping[str, Node]
@@ -66,6 +66,7 @@ class Scene:
     captions: tuple[str, ...] = ()
     doubt: str = ""
     row: tuple[str, ...] = ()
+    grid: Mapping[str, tuple[int, int]] = field(default_factory=dict)
 
     def around(self, targets: Sequence[str], most_nodes: int, most_lines: int) -> "Scene":
         """The part nearest to `targets` that fits the limits, with a caption if it is not all."""

@@ -9,14 +9,14 @@ from latentia.graph.edges import GLYPHS, MARKS, Edge
 from latentia.runtime.errors import InputError
 
 _GLYPH = r"[-<]-[->]|[-<]-o(?!\w)|(?<!\w)o-[->]|(?<!\w)o-o(?!\w)|->|<-"
-_NAME = r'"(?:[^"\\\n]|\\.)*"|\w[\w.]*(?:-(?!o\b)\w[\w.]*)*'
+_NAME = r'"(?:[^"\\\n]|\\.)*"|\w[\w.]*(?:-(?!o\b)\w[\w.]*)*(?:\[-\d+\])?'
 _TOKEN = re.compile(
     rf"(?P<skip>[^\S\n]+|\#[^\n]*)|(?P<end>[;\n])|(?P<glyph>{_GLYPH})|(?P<name>{_NAME})"
     rf"|\((?P<hidden>{_NAME})\)|\[(?P<selected>{_NAME})\]"
     rf"|\{{(?P<leaning>[-<o]-[->o])\}}|(?P<stray>.)"
 )
 _SHORT_GLYPHS = {"->": "-->", "<-": "<--"}
-_BARE_NAME = re.compile(r"\w[\w.]*")
+_BARE_NAME = re.compile(r"\w[\w.]*(?:\[-\d+\])?")
 
 
 @dataclass

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from latentia.graph.graph import Graph, GraphLike
+from latentia.graph.lags import longest_lag, series_of, split
 from latentia.graph.text import edge_text
 from latentia.models.inference import likelihood_weighting
 from latentia.models.kernels.variable import Values
@@ -21,6 +22,7 @@ from latentia.runtime.results import Document, Result
 from latentia.runtime.wording import counted, listed, wrapped
 from latentia.simulation.graphs import random_dag
 from latentia.simulation.mechanisms import Levels, Weights, edge_weights, random_model
+from latentia.simulation.series import BURN_IN, Dynamics, one_step, random_process, stable_weights
 
 MAX_SELECTION_NODES = 10
 _PILOT_ROWS = 2000
@@ -40,6 +42,9 @@ class Simulation(Result):
     data: pd.DataFrame = field(repr=False, default_factory=pd.DataFrame)
     # For each coarse column, the values at which its levels change.
     cuts: Mapping[str, tuple[float, ...]] = field(default_factory=dict)
+    # For series: the longest lag, and how many run side by side. `model` is then of one step.
+    lags: int = 0
+    groups: int = 1
 
     def sample(self, rows: int, seed: int = 0, hidden: bool = False) -> pd.DataFrame:
         """More rows, selected in the same way. `hidden` keeps the unmeasured nodes too."""
@@ -47,15 +52,20 @@ class Simulation(Result):
         check_count("seed", seed)
         rng = np.random.default_rng([seed, 2])
         names = self.graph.nodes if hidden else self.graph.measured
+        names = tuple(series_of(names)) if self.lags else names
         values = self._selected(rows, rng) if self.graph.selected else self._drawn(rows, rng)
         frame = likelihood_weighting.as_frame([self.model.variables[n] for n in names], values)
         for name, cuts in self.cuts.items():
             frame[name] = np.digitize(frame[name], cuts)
+        if self.groups > 1:
+            group, time = np.divmod(np.arange(rows), -(-rows // self.groups) or 1)
+            frame = frame.assign(group=group + 1, time=time + 1)
         return frame
 
     def _coarsened(self, share: float, levels: Levels, rng: np.random.Generator) -> "Simulation":
         """The levels have uneven shares, as those of real scales do."""
         numbers = [name for name in self.graph.measured if self.model.variables[name].continuous]
+        numbers = series_of(numbers) if self.lags else numbers
         pilot, cuts = self._drawn(_PILOT_ROWS, rng), {}
         for name in rng.permutation(numbers)[: round(share * len(numbers))].tolist():
             shares = rng.dirichlet([3] * rng.integers(np.min(levels), np.max(levels) + 1))
@@ -63,7 +73,23 @@ class Simulation(Result):
         return replace(self, cuts=cuts)
 
     def _drawn(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        if self.lags:
+            return self._run(rows, rng)
         return likelihood_weighting.draw(self.model.kernels, self.model.order, rows, rng)
+
+    def _run(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
+        """One group after another. A kernel's noise is what it gives with its parents at zero."""
+        dynamics, kernels = Dynamics(self.graph, self.weights), self.model.kernels
+        steps = BURN_IN + -(-rows // self.groups)
+        likelihood_weighting.check_cells(kernels, dynamics.series, count := steps * self.groups)
+        noise = [
+            kernels[name].sample([np.zeros(count)] * len(kernels[name].parents), count, rng)
+            for name in dynamics.series
+        ]
+        values = dynamics.run(np.column_stack(noise).reshape(steps, self.groups, -1))[BURN_IN:]
+        return {
+            n: column.ravel()[:rows] for n, column in zip(dynamics.series, values.T, strict=True)
+        }
 
     def _selected(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
         """Rows where each selection node is above its median, or in its second state."""
@@ -89,8 +115,12 @@ class Simulation(Result):
         For numbers it is E[outcome | do(1)] - E[outcome | do(0)]. For categories it is how much
         the outcome's last state gains in probability when the treatment goes from its first state
         to its last. It is exact, but for a nonlinear or mixed model, where it is a mean of 200,000
-        draws. It is in the model's units, which a coarse column does not show.
+        draws. It is in the model's units, which a coarse column does not show. For series,
+        `effect("x[-3]", "y")` is that of a change at one step alone, three steps later.
         """
+        if self.lags:
+            self.graph.indices(series_of([str(treatment), str(outcome)]))
+            return Dynamics(self.graph, self.weights).response(str(treatment), str(outcome))
         self.graph.indices([treatment, outcome])
         treatment, outcome = str(treatment), str(outcome)
         if outcome not in self.graph.descendants(treatment):
@@ -120,8 +150,12 @@ class Simulation(Result):
 
     def __str__(self) -> str:
         graph = self.graph
+        columns = counted(len(graph.measured), "column")
+        if self.lags:
+            columns = f"{len(series_of(graph.measured)):,} series"
+            columns += f" in {self.groups:,} groups" * (self.groups > 1)
         lines = [
-            f"{counted(self.rows, 'row')} of {counted(len(graph.measured), 'column')}, from a "
+            f"{counted(self.rows, 'row')} of {columns}, from a "
             f"{self.kind} model with {counted(len(graph.edges), 'edge')}.",
             f"True graph: {listed(map(edge_text, graph.edges), most=30)}.",
         ]
@@ -144,6 +178,8 @@ def simulate(
     max_parents: int | None = None,
     hidden: int = 0,
     selected: int = 0,
+    lags: int = 0,
+    groups: int = 1,
     seed: int = 0,
 ) -> Simulation:
     """Draw rows from a random causal model.
@@ -164,6 +200,9 @@ def simulate(
         max_parents: The most parents of one of its nodes.
         hidden: How many hidden common causes it gets.
         selected: How many selection nodes it gets.
+        lags: Make its nodes series, each with its own last step as a cause, and give its edges lags
+            up to this. In a graph of your own, write a lag as in `x[-1] --> y`.
+        groups: Share the rows among this many series, told apart by columns `group` and `time`.
         seed: The seed of everything random.
 
     Returns:
@@ -176,6 +215,8 @@ def simulate(
     """
     call = describe_call(simulate, locals(), rowless=True)
     check_count("seed", seed)
+    check_count("lags", lags)
+    check_count("groups", groups, least=1)
     for option, share in (("coarse", coarse), ("density", density or 0)):
         if not (isinstance(share, Real) and 0 <= share <= 1):
             raise InputError(f"{option} is a share from 0 to 1, but is {share!r}.")
@@ -188,20 +229,40 @@ def simulate(
             selected=selected,
             seed=seed,
         )
-    elif hidden or selected or max_parents is not None or density is not None:
+        graph = random_process(graph, lags, np.random.default_rng([seed, 3])) if lags else graph
+    elif hidden or selected or lags or max_parents is not None or density is not None:
         raise InputError(
-            "hidden, selected, density and max_parents shape a random graph. In a graph of your "
-            "own, write a hidden node as (H) and a selection node as [S]."
+            "hidden, selected, density and max_parents shape a random graph, and so does lags. In "
+            "a graph of your own, write a hidden node as (H), a selection node as [S] and a lag as "
+            "x[-1]."
         )
-    dag = _as_dag(Graph.of(graph))
+    graph = Graph.of(graph)
+    over_time = longest_lag(graph.nodes) > 0
+    _check_series(graph, over_time, kind, groups)
+    dag = _as_dag(one_step(graph) if over_time else graph)
     rng = np.random.default_rng([seed, 1])
     chosen = edge_weights(dag, weights, rng)
-    truth = Simulation(
-        dag, kind, rows, call, random_model(dag, chosen, kind, noise, levels, rng), chosen
-    )
+    if over_time:
+        chosen = stable_weights(dag, chosen, isinstance(weights, tuple | list), rng)
+    model = random_model(dag, chosen, kind, noise, levels, rng)
+    lags = max(longest_lag(dag.nodes), 1) if over_time else 0
+    truth = Simulation(dag, kind, rows, call, model, chosen, lags=lags, groups=groups)
     if coarse:
         truth = truth._coarsened(coarse, levels, rng)
     return replace(truth, data=truth.sample(rows, seed))
+
+
+def _check_series(graph: Graph, over_time: bool, kind: str, groups: int) -> None:
+    if groups > 1 and not over_time:
+        raise InputError("groups counts series. Add lags, or a lagged edge such as x[-1] --> x.")
+    if over_time and kind != "linear":
+        raise InputError(f"Series are linear, not {kind}. For columns of levels, use `coarse`.")
+    if over_time and any(
+        glyph == "<->" and split(a)[1] != split(b)[1] for a, glyph, b in graph.edges
+    ):
+        raise InputError("Write a hidden cause across steps as a series: (h[-1]) --> x; (h) --> y.")
+    for name in {"group", "time"}.intersection(series_of(graph.nodes) if groups > 1 else ()):
+        raise InputError(f"With groups, the table gets its own column {name!r}. Rename that node.")
 
 
 def _as_dag(graph: Graph) -> Graph:

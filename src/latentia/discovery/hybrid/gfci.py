@@ -44,6 +44,8 @@ class _ParentsOfLater:
 
 
 def start_from(search: SearchState, parents: list[set[int]]) -> None:
+    if stationarity := search.constraints.stationarity:
+        parents = stationarity.repeated_parents(parents)
     edges = sorted((min(a, b), max(a, b)) for b, own in enumerate(parents) for a in own)
     search.skeleton.pairs = np.array(edges, np.int32).reshape(-1, 2)
     search.skeleton.implied = _ParentsOfLater(parents)

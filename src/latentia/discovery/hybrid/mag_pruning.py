@@ -33,9 +33,9 @@ class MagPruning:
 
     def adopt(self, proposed: Skeleton) -> None:
         """Make each removal of `proposed` that lowers the score, the smallest sets first."""
-        found = {
-            (a, b): proposed.separator(a, b) or () for a, b in proposed.separated_pairs().tolist()
-        }
+        pairs = proposed.separated_pairs()
+        pairs = pairs[proposed.tested(pairs)]
+        found = {(a, b): proposed.separator(a, b) or () for a, b in pairs.tolist()}
         waiting = sorted(
             found, key=lambda pair: (len(found[pair]), -(proposed.p_value(*pair) or 0))
         )

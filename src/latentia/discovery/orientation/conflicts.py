@@ -25,6 +25,8 @@ def reopen_contradictions(marks: Marks, constraints: Constraints) -> list[tuple[
         return opened
     directed = [(a, b) for b in marks.nodes for a in sorted(marks.parents(b))]
     for a, b in sorted(directed, key=lambda edge: _TRUST.get(marks.reasons[edge[::-1]].rule, 2)):
+        if b not in marks.tails[a]:
+            continue  # It was opened with a copy of itself.
         # What reaches b already, or is reached by a, learns nothing from this edge.
         sources, targets = _members(above[a] & ~above[b]), _members(below[b] & ~below[a])
         clashes = [(source, barred[source] & below[b]) for source in sources]

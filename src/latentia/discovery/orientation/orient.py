@@ -9,6 +9,7 @@ from latentia.discovery.orientation.colliders import Colliders
 from latentia.discovery.orientation.conflicts import reopen_contradictions
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.state import Pair, SearchState
+from latentia.discovery.skeleton.stationarity import RepeatingMarks
 from latentia.graph.edges import ARROW, Links
 from latentia.graph.graph import Kind
 from latentia.graph.orientation import zhang
@@ -18,6 +19,7 @@ from latentia.graph.orientation.marks import Marks, Reason
 from latentia.graph.paths.reachability import possible_descendants
 
 KNOWN = Reason("knowledge")
+BY_TIME = Reason("time")
 
 AMBIGUOUS = "the tests disagree on whether the middle one is a common effect"
 LOST_COLLIDER = "the tests make the middle one a common effect, but that clashes with other marks"
@@ -67,14 +69,16 @@ def _known_directions(marks: Marks, constraints: Constraints) -> list[Pair]:
 def collider_marks(search: SearchState, colliders: Colliders) -> tuple[Marks, dict[Pair, float]]:
     """Knowledge and colliders on the skeleton, with the strength of each collider's arrowheads."""
     constraints = search.constraints
-    marks = Marks(search.skeleton.neighbours())
+    neighbours, window = search.skeleton.neighbours(), constraints.stationarity
+    marks = RepeatingMarks(neighbours, window) if window else Marks(neighbours)
     for a in marks.nodes if constraints else ():
         for b in marks.adjacent[a]:
             from_context = a in constraints.context and b not in constraints.context
             if from_context or (a, b) in constraints.required:
                 marks.direct(a, b, KNOWN)
             elif constraints.precedes(a, b):
-                marks.put(a, b, ARROW, KNOWN)
+                by_time = window and window.lag[a] > window.lag[b]
+                marks.put(a, b, ARROW, BY_TIME if by_time else KNOWN)
     return marks, _mark_colliders(marks, colliders)
 
 

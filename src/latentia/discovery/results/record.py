@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from latentia.discovery.results.provenance import EdgeEvidence, Provenance, Separator
 from latentia.graph.graph import Graph
 from latentia.graph.knowledge import Knowledge
+from latentia.graph.lags import split
 from latentia.latent.record import MeasuredFactor
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Name
@@ -124,6 +125,11 @@ class DiscoveryRecord(Result):
     trust: float | None = None
     confidences: tuple[Confidence, ...] = ()
     would_settle: TimeOrder | None = None
+    lags: int = 0
+
+    def stands_for_itself(self, *nodes: str) -> bool:
+        """False for nodes that all lie in the past of a window, as they repeat a later pattern."""
+        return not self.lags or any(split(node)[1] == 0 for node in nodes)
 
     def confidence(self, a: Name, b: Name) -> Confidence | None:
         """That of the edge between two columns and of its marks, read from `a`; None if no edge."""
@@ -148,7 +154,7 @@ class DiscoveryRecord(Result):
                 (each.a, each.b, each.at_a, glyph[0]),
                 (each.b, each.a, each.at_b, glyph[2]),
             )
-            if at and drawn == "o"
+            if at and drawn == "o" and self.stands_for_itself(node, other)
         )
         return tuple(sorted(every, key=lambda leaning: -leaning.confidence))
 

@@ -7,6 +7,7 @@ from latentia.discovery.confidence.model import bar
 from latentia.discovery.methods import METHODS
 from latentia.discovery.results.record import Confidence, DiscoveryRecord, TimeOrder, chance_text
 from latentia.graph.edges import CIRCLE, MARK_NAMES, MARKS, Edge
+from latentia.graph.lags import series_of, split
 from latentia.graph.meanings import meanings
 from latentia.graph.text import edge_text
 from latentia.latent.summary import block_notice, described_scales
@@ -26,23 +27,33 @@ def summary(found: DiscoveryRecord) -> str:
 
 
 def counted_nodes(found: DiscoveryRecord) -> str:
+    if found.lags:
+        return f"{len(series_of(found.graph.nodes)):,} series"
     factors = len(found.latents.keys() & set(found.graph.nodes))
     counts = (factors, "factor"), (len(found.graph.nodes) - factors, "column")
     return listed(counted(*each) for each in counts if each[0])
 
 
 def _opening(found: DiscoveryRecord) -> str:
-    graph = found.graph
-    source = f" in {counted(found.rows, 'row')}" if found.rows else ""
+    source = f" in {counted(found.rows, 'window' if found.lags else 'row')}" if found.rows else ""
     around = f" that may bear on {listed(found.targets)}" if found.targets else ""
     method = METHODS[found.method].title if found.method in METHODS else found.method
     if found.tests_run:
         method += f" ({counted(found.tests_run, f'{found.test} test')} at alpha {found.alpha:g})"
     opening = (
-        f"Found {counted(len(graph.edges), 'link')} among {counted_nodes(found)}"
+        f"Found {counted(len(_listed_edges(found)), 'link')} among {counted_nodes(found)}"
         f"{around}{source}, by {method}."
     )
+    if found.lags:
+        opening += (
+            f" The search looked {counted(found.lags, 'step')} back. Each link holds at every "
+            "step, and A[-1] is A one step earlier."
+        )
     return wrapped(opening if found.complete else f"{opening} INCOMPLETE. {found.guarantee}")
+
+
+def _listed_edges(found: DiscoveryRecord) -> list[Edge]:
+    return [edge for edge in found.graph.edges if found.stands_for_itself(*edge[::2])]
 
 
 def _edges(found: DiscoveryRecord) -> Iterator[str]:
@@ -63,21 +74,27 @@ def _edges(found: DiscoveryRecord) -> Iterator[str]:
         return edge_text(edge) + (f"   ({'; '.join(figures)})" if figures else "")
 
     for glyph, meaning in meanings(found.graph.kind).items():
-        if edges := [edge for edge in found.graph.edges if edge[1] == glyph]:
+        if edges := [edge for edge in _listed_edges(found) if edge[1] == glyph]:
             title = f"A {glyph} B: {meaning.format(a='A', b='B')}."
             yield "\n".join([wrapped(title), *(f"  {text}" for text in _cut(map(line, edges)))])
     if sizes:
         yield wrapped(STRENGTH)
-    if lone := [node for node in found.graph.nodes if not found.graph.neighbours(node)]:
+    linked = {_column(found, node) for edge in found.graph.edges for node in edge[::2]}
+    if lone := [n for n in found.graph.nodes if found.stands_for_itself(n) and n not in linked]:
         yield wrapped(f"No link was found for {listed(lone)}.")
     if found.resamples:
         absent = [s for s in found.stability if s.present >= 0.5 and not found.graph.edge(s.a, s.b)]
+        absent = [s for s in absent if found.stands_for_itself(s.a, s.b)]
         often = listed(f"{s.a} and {s.b} ({s.present:.0%})" for s in absent)
         yield wrapped(
             f"Shares are of {counted(found.resamples, 'random half', 'random halves')} of the "
             "rows. Stable does not mean true: a search can make the same mistake every time."
             + (f" Often linked there, but not in the whole table: {often}." if absent else "")
         )
+
+
+def _column(found: DiscoveryRecord, node: str) -> str:
+    return split(node)[0] if found.lags else node
 
 
 def figures_of(glyph: str, confidence: Confidence) -> str:
@@ -134,7 +151,11 @@ def _doubts(found: DiscoveryRecord) -> Iterator[str]:
 def _caveats(found: DiscoveryRecord) -> Iterator[str]:
     # Where each mark has its own confidence, a list of disputes adds only noise.
     if found.disputed and found.trust is None:
-        disputes = (f"{' - '.join(d.nodes)}: {d.reason}." for d in found.disputed)
+        disputes = (
+            f"{' - '.join(d.nodes)}: {d.reason}."
+            for d in found.disputed
+            if found.stands_for_itself(*d.nodes)
+        )
         yield bulleted("Marks not to rely on:", _cut(disputes, 8))
     yield bulleted("Where knowledge and data disagree:", _cut(found.overruled, 8))
     if found.untested:
@@ -142,8 +163,9 @@ def _caveats(found: DiscoveryRecord) -> Iterator[str]:
         yield wrapped(f"Kept because a test could not be computed: {pairs}.")
     for title, reasons in (("Not examined:", found.not_examined), ("Left out:", found.left_out)):
         yield bulleted(title, _cut((f"{name}: {why}" for name, why in reasons.items()), 8))
-    kinds = sorted(set(found.types.values()))
-    typed = (f"{listed(n for n, t in found.types.items() if t == k)} as {k}" for k in kinds)
+    types = {name: kind for name, kind in found.types.items() if found.stands_for_itself(name)}
+    kinds = sorted(set(types.values()))
+    typed = (f"{listed(n for n, t in types.items() if t == k)} as {k}" for k in kinds)
     reading = f"Read all columns as {kinds[0]}." if len(kinds) == 1 else f"Read {'; '.join(typed)}."
     yield bulleted("Notes:", [*([reading] if kinds else []), *found.notes])
     yield bulleted("This assumes:", found.assumptions)

@@ -16,7 +16,7 @@ from latentia.data.table import Table
 from latentia.discovery.score_based.local_search import Schedule, new_plan, run
 from latentia.discovery.score_based.missing import ImputedCodes
 from latentia.discovery.score_based.moves import OrderSearch, new_search
-from latentia.discovery.skeleton.background import NO_TIER, Constraints
+from latentia.discovery.skeleton.background import Constraints
 from latentia.evidence.sample import Sample
 from latentia.evidence.scores.base import PENALTY, Score
 from latentia.evidence.scores.gaussian import GaussianScore, gaussian_score
@@ -80,13 +80,16 @@ def _search_around_gaps(
 
 
 def _search(score: Score, constraints: Constraints, deadline: float) -> tuple[Parents, bool]:
-    tier, count = constraints.tier, len(constraints.tier)
+    count = len(constraints.tier)
     required, fixed = np.zeros((count, count), np.bool_), np.eye(count, dtype=np.bool_)
     for cause, effect in constraints.required:
         required[effect, cause] = True
     for cause, effect in constraints.required | constraints.forbidden:
         fixed[effect, cause] = True
-    follows = required | ((tier[:, None] > tier) & (tier != NO_TIER))
+    if constraints.stationarity:
+        # The past is only given: its own causes lie outside the window.
+        fixed[constraints.stationarity.lag > 0] = True
+    follows = required | constraints.follows()
     search = new_search(required, fixed)
     plan = new_plan(search.dag, follows, TOLERANCE * score.rows, _spare_steps(score, count))
     converged = _finish(search, plan, score, deadline)

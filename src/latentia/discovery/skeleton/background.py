@@ -1,13 +1,15 @@
 """Background knowledge in the integers of one search."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.discovery.skeleton.stationarity import Stationarity
 from latentia.graph.knowledge import Knowledge
+from latentia.graph.lags import split
 
 NO_TIER = -1
 
@@ -16,19 +18,31 @@ NO_TIER = -1
 class Constraints:
     """Each node's tier, and the (cause, effect) pairs that are required or forbidden.
 
-    A `context` node has no cause among the others; `forbidden` says so too.
+    A `context` node has no cause among the others; `forbidden` says so too. In a window over series
+    the tiers are its steps, and the user's own tiers are each node's `rank` within a step.
     """
 
     tier: NDArray[np.int64]
     required: frozenset[tuple[int, int]] = frozenset()
     forbidden: frozenset[tuple[int, int]] = frozenset()
     context: frozenset[int] = frozenset()
+    stationarity: Stationarity | None = None
+    rank: tuple[int, ...] = ()
 
     @classmethod
     def of(
-        cls, names: Sequence[str], knowledge: Knowledge | None = None, context: Sequence[str] = ()
+        cls,
+        names: Sequence[str],
+        knowledge: Knowledge | None = None,
+        context: Sequence[str] = (),
+        stationary: bool = False,
     ) -> "Constraints":
         """The statements about these columns; others are passed over."""
+        if stationary:
+            stated, window = cls.of(names, knowledge), Stationarity(names)
+            tier_of = knowledge.tier_of if knowledge else {}
+            rank = tuple(tier_of.get(split(name)[0], NO_TIER) for name in names)
+            return replace(stated, tier=window.lags - window.lag, stationarity=window, rank=rank)
         if not knowledge and not context:
             return cls(np.full(len(names), NO_TIER))
         known = knowledge or Knowledge()
@@ -52,7 +66,17 @@ class Constraints:
     def precedes(self, a: int, b: int) -> bool:
         """Whether `b` cannot be an ancestor of `a`."""
         in_context = a in self.context and b not in self.context
+        if self.rank and self.tier[a] == self.tier[b]:
+            return NO_TIER < self.rank[a] < self.rank[b]
         return in_context or bool(NO_TIER < self.tier[a] < self.tier[b])
+
+    def follows(self) -> NDArray[np.bool_]:
+        """True at [b, a] where the tiers put b after a."""
+        tier, rank = self.tier, np.array(self.rank)
+        after = (tier[:, None] > tier) & (tier != NO_TIER)
+        if self.rank:
+            after |= (tier[:, None] == tier) & (rank[:, None] > rank) & (rank != NO_TIER)
+        return after
 
     def requires_edge(self, a: int, b: int) -> bool:
         return (a, b) in self.required or (b, a) in self.required

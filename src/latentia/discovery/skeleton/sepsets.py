@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from latentia.discovery.skeleton.stationarity import Stationarity
 from latentia.evidence.independence.batch import PADDING, Indices
 from latentia.runtime.arrays import Floats
 
@@ -13,8 +14,8 @@ from latentia.runtime.arrays import Floats
 class Skeleton:
     """`pairs` lists the edges as (a, b) with a < b; the square arrays use that half too."""
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, stationarity: Stationarity | None = None) -> None:
+        self.size, self._stationarity = size, stationarity
         self.pairs: Indices = np.empty((0, 2), np.int32)
         # The largest set size that has been tried on every edge; -1 before any test.
         self.order = -1
@@ -30,10 +31,24 @@ class Skeleton:
         twin.p_values, twin._rows = self.p_values.copy(), self._rows.copy()
         return twin
 
+    def tested(self, pairs: Indices) -> NDArray[np.bool_]:
+        """The pairs that are decided for themselves, and not as copies of a later one."""
+        return self._stationarity.newest(pairs) if self._stationarity else np.ones(len(pairs), bool)
+
+    def repeat_marginal_tests(self) -> None:
+        """Give the copies of each pair what the first round found for it."""
+        if window := self._stationarity:
+            gone = self.separated_pairs()
+            gone, _, p_values = window.repeated(gone, gone[:, :0], self.p_values[tuple(gone.T)])
+            self.p_values[tuple(gone.T)] = p_values
+            self.pairs = np.argwhere(np.triu(self.p_values == 0, 1)).astype(np.int32)
+
     def remove(self, pairs: Indices, sets: Indices, p_values: Floats) -> None:
         """Delete edges, keeping the set that separates each."""
         if not len(pairs):
             return
+        if self._stationarity:
+            pairs, sets, p_values = self._stationarity.repeated(pairs, sets, p_values)
         a, b = pairs.min(axis=1), pairs.max(axis=1)
         stored = len(self._sets)
         grown = np.full((stored + len(sets), max(self._sets.shape[1], sets.shape[1])), PADDING)
@@ -91,6 +106,8 @@ class Skeleton:
         other = one + 1 + np.arange(len(one)) - np.repeat(np.cumsum(later) - later, later)
         triples = np.column_stack([nodes[one], middles[one], nodes[other]])
         triples = triples[self.matrix()[triples[:, 0], triples[:, 2]] == 0]
+        if self._stationarity:
+            triples = triples[self.tested(triples[:, ::2])]
         key = triples[:, 0].astype(np.int64) * self.size + triples[:, 2]
         return triples[np.argsort(key, kind="stable")]
 

@@ -29,7 +29,7 @@ class SearchState:
         self.scheduler, self.constraints, self.max_order = scheduler, constraints, max_order
         self.names = scheduler.test.names
         self.exact = scheduler.test.exact
-        self.skeleton = Skeleton(len(self.names))
+        self.skeleton = Skeleton(len(self.names), constraints.stationarity)
         self.active = np.ones(len(self.names), bool)
         # Why each inactive node was pruned.
         self.pruned: dict[int, str] = {}
@@ -73,7 +73,10 @@ class SearchState:
         scheduler, skeleton = self.scheduler, self.skeleton
         scheduler.task.name = "Testing pairs"
         nodes = np.flatnonzero(self.active).astype(np.int32)
-        batches = map(Batch.marginal, all_pairs(nodes, scheduler.batch_size(0)))
+        every = all_pairs(nodes, scheduler.batch_size(0))
+        if self.constraints.stationarity:
+            every = (pairs[skeleton.tested(pairs)] for pairs in every)
+        batches = (Batch.marginal(pairs) for pairs in every if len(pairs))
         kept = [skeleton.pairs]
         for batch, p_values in scheduler.answers(batches, scheduler.alpha):
             separated = self._heeding_knowledge(batch.pairs, batch.sets, p_values)
@@ -83,6 +86,7 @@ class SearchState:
             kept.append(batch.pairs.compress(~separated, axis=0))
             self.untested.update(map(tuple, batch.pairs[np.isnan(p_values)].tolist()))
         skeleton.pairs, skeleton.order = np.concatenate(kept), 0
+        skeleton.repeat_marginal_tests()
 
     def thin(self, size: int, graph: Neighbourhoods, pairs: Indices | None = None) -> bool:
         """Remove each edge that a candidate set of this size separates; False if none had any.
@@ -92,6 +96,8 @@ class SearchState:
         """
         scheduler = self.scheduler
         pairs = self.skeleton.pairs if pairs is None else pairs
+        if self.constraints.stationarity:
+            pairs = pairs[self.skeleton.tested(pairs)]
         if self.max_order is not None and size > self.max_order:
             if next(graph.subsets(pairs, size, 1), None):
                 raise OutOfBudget("max_order")

@@ -1,0 +1,1 @@
+"""Graphs from experiments, and which experiment to run next."""

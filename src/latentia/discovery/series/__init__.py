@@ -1,0 +1,1 @@
+"""Graphs from time series: the searches over a window of lags."""
