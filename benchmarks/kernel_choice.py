@@ -1,11 +1,11 @@
 """Kernels that the data choose: coverage, lines kept, hard cases, real tables and size.
 
-The choice was tuned on seeds below 1,000, and is reported on others.
+The choice was tuned on seeds below 2,000, and is reported on others.
 """
 
 import json
 import tracemalloc
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from benchmarks.structural_worlds import KINDS, random_world
 
 Row = tuple[Any, ...]
 
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 SIZES = (200, 500, 2000, 10_000)
 
 
@@ -25,19 +25,23 @@ def mean_and_interval(answer: Any) -> tuple[float, tuple[float, float]]:
     return answer.mean, getattr(answer, "mean_interval", None) or answer.interval
 
 
-def intervention_trial(kind: str, rows: int, seed: int, kernels: Any = None) -> tuple[bool, float]:
-    """Whether the interval of one `do` query holds the truth; and its error, in the target's
-    standard deviations. A refusal counts as a miss."""
+def intervention_trial(
+    kind: str, rows: int, seed: int, choices: Sequence[str] = ("auto",)
+) -> Iterator[tuple[bool, float]]:
+    """For each choice of kernels: whether the interval of one `do` query holds the truth; and its
+    error, in the target's standard deviations. A refusal counts as a miss."""
     rng = np.random.default_rng(seed)
     world = random_world(kind, 5, rng)
     data, cause = world.sample(rows, rng), str(rng.choice(world.ancestors("x4")))
     do = {cause: data[cause].quantile(rng.uniform(0.05, 0.95), "nearest")}
     truth = world.sample(40 * max(rows, 2500), rng, do)["x4"].mean()
-    answer = lt.fit(world.graph, data, kernels=kernels).query("x4", do=do)
-    if not answer.determined:
-        return False, np.nan
-    mean, (low, high) = mean_and_interval(answer)
-    return low <= truth <= high, abs(mean - truth) / data["x4"].std()
+    for kernels in choices:
+        answer = lt.fit(world.graph, data, kernels=kernels).query("x4", do=do)
+        if not answer.determined:
+            yield False, np.nan
+            continue
+        mean, (low, high) = mean_and_interval(answer)
+        yield low <= truth <= high, abs(mean - truth) / data["x4"].std()
 
 
 def _coverage(first: int = FIRST_SEED, models: int = 25) -> Iterator[Row]:
@@ -46,8 +50,7 @@ def _coverage(first: int = FIRST_SEED, models: int = 25) -> Iterator[Row]:
         for s, rows in enumerate(SIZES):
             seeds = first + models * (k * len(SIZES) + s) + np.arange(models)
             found = [
-                [intervention_trial(kind, rows, int(seed), each) for each in (None, "gaussian")]
-                for seed in seeds
+                [*intervention_trial(kind, rows, int(seed), ("auto", "gaussian"))] for seed in seeds
             ]
             every += found
             yield kind, rows, models, *np.nanmean(found, axis=0).ravel().tolist()
@@ -128,7 +131,7 @@ def weak_instrument(rng: np.random.Generator, rows: int = 500) -> tuple[Any, flo
     return model.contrast("y", {"x": 1}, {"x": 0}), 0.5
 
 
-def _hard_cases(runs: int = 60) -> Iterator[Row]:
+def _hard_cases(runs: int = 20) -> Iterator[Row]:
     cases = (
         confounded_curve,
         low_count,

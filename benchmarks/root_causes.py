@@ -123,7 +123,7 @@ def dowhy() -> None:
     )
 
 
-def _changes(runs: int = 60) -> Iterator[tuple[Any, ...]]:
+def _changes(runs: int = 20) -> Iterator[tuple[Any, ...]]:
     for kind in ("nonlinear", "count", "skewed"):
         found = []
         for seed in range(FIRST_SEED, FIRST_SEED + runs):

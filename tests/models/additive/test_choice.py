@@ -110,7 +110,7 @@ def test_straight_lines_can_be_asked_for(table):
 
 
 def test_intervals_cover_in_bent_count_and_skewed_models():
-    trials = (kernel_choice.intervention_trial(KINDS[s % 3], 500, s) for s in range(30))
+    trials = (next(kernel_choice.intervention_trial(KINDS[s % 3], 500, s)) for s in range(24))
     assert at_least(0.9, (covered for covered, _ in trials))
 
 

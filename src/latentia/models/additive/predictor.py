@@ -14,6 +14,10 @@ from latentia.models.kernels.variable import Variable
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import figure, listed
 
+# The posterior takes the form and the penalties as given, though the same rows chose them. Without
+# this factor, 95% intervals held the truth in 92% of 300 random models, as if 13% too narrow.
+_AFTER_SELECTION = 1.15
+
 
 @dataclass(frozen=True, eq=False)
 class StateEffects:
@@ -73,6 +77,7 @@ class Predictor:
         if self.root is None:
             return self
         stretch = np.sqrt(self.freedom / rng.chisquare(self.freedom)) if self.freedom else 1.0
+        stretch *= _AFTER_SELECTION if self.terms else 1.0
         error = self.root @ rng.standard_normal(self.root.shape[1])
         if states := self.by_state:
             errors = stretch * states.errors * rng.standard_normal(len(states.errors))
