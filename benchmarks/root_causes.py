@@ -1,4 +1,7 @@
-"""Interventions and root causes beside DoWhy's graphical causal models, on the same tables."""
+"""Interventions and root causes beside DoWhy's graphical causal models, on the same tables.
+
+The study `dowhy` needs that package, which takes about four minutes for each model.
+"""
 
 import logging
 import warnings
@@ -13,7 +16,7 @@ from benchmarks.harness import cpu_seconds, print_table, run_studies
 from benchmarks.structural_worlds import World, random_world
 
 FIRST_SEED = 1000
-NODES, ROWS, MODELS, QUERIES, OUTLIERS = 20, 2000, 10, 8, 4
+NODES, ROWS, MODELS, QUERIES, OUTLIERS = 20, 2000, 3, 8, 4
 DRAWS = 20_000
 
 
