@@ -30,6 +30,7 @@ nav:
       - effects.md
       - rows.md
       - paper.md
+      - designs.md
       - discovery.md
       - confidence.md
       - series.md

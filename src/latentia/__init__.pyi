@@ -11,6 +11,12 @@ from .display.export import export as export
 from .display.plot import plot as plot
 from .display.report import report as report
 from .effects.api import effect as effect
+from .effects.studies import Cutoff as Cutoff
+from .effects.studies import Instrument as Instrument
+from .effects.studies import Panel as Panel
+from .effects.studies import Proxies as Proxies
+from .effects.studies import Rollout as Rollout
+from .effects.studies import Trial as Trial
 from .evidence.checking import check as check
 from .evidence.independence.oracle import Oracle as Oracle
 from .formats.graphs import read_graph as read_graph

@@ -27,6 +27,20 @@ def effect(
     control: Annotated[
         str | None, Option(metavar="LEVEL", help="The treatment level to compare others with.")
     ] = None,
+    trial: Annotated[bool, Option("--trial", help="The treatment was randomised.")] = False,
+    instrument: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Columns that act only through the treatment.")
+    ] = None,
+    panel: Annotated[bool, Option("--panel", help="Compare each --group with itself.")] = False,
+    rollout: Annotated[
+        bool, Option("--rollout", help="Each --group takes up the treatment at some --time.")
+    ] = False,
+    cutoff: Annotated[
+        str | None, Option(metavar="COLUMN=VALUE", help="The threshold that decides the treatment.")
+    ] = None,
+    proxies: Annotated[
+        list[str] | None, Option(metavar="A,B", help="Noisy measures of the hidden cause.")
+    ] = None,
     scale: Annotated[str, Option(help="difference, ratio or odds_ratio.")] = "difference",
     by: Annotated[
         list[str] | None,
@@ -77,8 +91,8 @@ def effect(
         str | None,
         Option(
             metavar="WHAT",
-            help="What --plot and --export show: forest, balance, overlap, curve, survival or "
-            "sensitivity; --export also takes arms and table_one.",
+            help="What --plot and --export show: forest, balance, overlap, curve, survival, "
+            "design or sensitivity; --export also takes arms and table_one.",
         ),
     ] = None,
     by_row: Annotated[
@@ -100,6 +114,7 @@ def effect(
             knowledge=o.knowledge_from(knowledge, table, encoding),
             graph=o.graph_from(graph, kind, learned=True),
             estimand=cast(Any, estimand),
+            design=_design(trial, instrument, panel, rollout, cutoff, proxies),
             scale=cast(Any, scale),
             by="auto" if by == ["auto"] else o.names(by),
             through=o.names(through),
@@ -145,6 +160,38 @@ def _check_show(show: str | None, plot: Path | None, export: Path | None) -> Non
     if not (plot or export):
         raise InputError("--show says what --plot or --export shows. Add one, or leave it out.")
     check_choice("picture" if plot else "table", show, CHARTS if plot else TABLES)
+
+
+def _design(
+    trial: bool,
+    instrument: list[str] | None,
+    panel: bool,
+    rollout: bool,
+    cutoff: str | None,
+    proxies: list[str] | None,
+) -> Any:
+    import latentia as lt
+
+    designs = [
+        kind()
+        for kind, given in ((lt.Trial, trial), (lt.Panel, panel), (lt.Rollout, rollout))
+        if given
+    ]
+    named = (lt.Instrument, instrument), (lt.Proxies, proxies)
+    chosen: list[Any] = [*designs, *(kind(o.names(given) or ()) for kind, given in named if given)]
+    if cutoff is not None:
+        column, _, value = cutoff.rpartition("=")
+        try:
+            number = float(value if column else "")
+        except ValueError:
+            raise InputError(
+                f"--cutoff takes a column and a number, as in score=50, but got {cutoff!r}."
+            ) from None
+        chosen.append(lt.Cutoff(column.strip(), number))
+    if chosen[1:]:
+        options = " and ".join(f"--{type(each).__name__.lower()}" for each in chosen)
+        raise InputError(f"A study has one design, but {options} were given. Keep one.")
+    return next(iter(chosen), None)
 
 
 def _doses(text: str | None) -> Any:

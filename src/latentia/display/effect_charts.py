@@ -1,4 +1,4 @@
-"""The figures of a paper: forest, balance, overlap, curve, survival and sensitivity."""
+"""The figures of a paper: forest, balance, overlap, curve, survival, design and sensitivity."""
 
 from collections.abc import Callable
 from functools import partial
@@ -144,6 +144,30 @@ def _survival(effect: EffectRecord, rows: list[Any], axes: Any) -> None:
     legend(axes, entries)
 
 
+def _design(effect: EffectRecord, rows: list[Any], axes: Any) -> None:
+    profile = effect.profile
+    assert profile
+    at = [point.at for point in profile.points]
+    axes.vlines(
+        at, *([row[end] for row in rows] for end in ("low", "high")), color=_MAIN, alpha=0.5
+    )
+    axes.plot(at, [row["estimate"] for row in rows], "o", color=_MAIN, markersize=4)
+    for line in profile.lines:
+        axes.plot(*zip(*line, strict=True), color=INK, linewidth=1.4)
+    if profile.divide is not None:
+        axes.axvline(profile.divide, color=MUTED, linewidth=0.8, linestyle="--")
+    if profile.null:
+        axes.axhline(0, color=MUTED, linewidth=0.8)
+    if profile.points[0].label:
+        axes.set_xticks(at, [short(point.label, 16) for point in profile.points])
+        axes.margins(x=0.3)
+    elif profile.null:
+        axes.xaxis.get_major_locator().set_params(integer=True)
+    measure = f"Effect on {profile.measure}" if profile.null else profile.measure
+    axes.set(xlabel=short(profile.across, 48), ylabel=short(measure, 40))
+    axes.set_title(f"{profile.title}, with 95% intervals", fontsize=9.5)
+
+
 def bias_margins(sensitivity: Sensitivity, x: np.ndarray, y: np.ndarray) -> tuple[Any, Any]:
     """What is left of the estimate, and of the interval's near end, after a hidden cause that
     explains the shares x and y; in units of the partial Cohen's f (Cinelli and Hazlett 2020)."""
@@ -192,5 +216,6 @@ CHARTS: dict[str, Callable[[EffectRecord, list[Any], Any], None]] = {
     "overlap": _overlap,
     "curve": _curve,
     "survival": _survival,
+    "design": _design,
     "sensitivity": _sensitivity,
 }

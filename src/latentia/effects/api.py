@@ -22,6 +22,7 @@ from latentia.effects.identification.verdict import Pair
 from latentia.effects.question import EventOptions, Question
 from latentia.effects.record import Estimand, Scale
 from latentia.effects.result import Effect, EffectTable
+from latentia.effects.studies import Design, Rollout
 from latentia.evidence.independence.registry import TESTS
 from latentia.graph.graph import Graph, GraphLike
 from latentia.graph.knowledge import Knowledge, checked_knowledge
@@ -35,6 +36,7 @@ from latentia.runtime.progress import Task
 
 
 class _Options(TypedDict, total=False):
+    design: Design | None
     scale: Scale
     by: Names | None
     through: Names | None
@@ -85,6 +87,7 @@ def effect(
     graph: GraphLike | None = None,
     estimand: Estimand = "ate",
     *,
+    design: Design | None = None,
     scale: Scale = "difference",
     by: Names | None = None,
     through: Names | None = None,
@@ -125,6 +128,8 @@ def effect(
         graph: Your own graph or its text, which is trusted and checked against the data. A
             `Discovery`, a PAG or a CPDAG counts as learned, and has to hold up like our own.
         estimand: "ate" for the average treatment effect, or "att" for the effect on the treated.
+        design: How the study gets past hidden causes: `Trial()`, `Instrument(names)`, `Panel()`,
+            `Rollout()`, `Cutoff(column, value)` or `Proxies(names)`. `before` are its covariates.
         scale: "difference", "ratio" (of risks or of means) or "odds_ratio".
         by: The earlier columns in whose subgroups the effect is wanted too, or "auto" to find them.
         through: The mediators, at which the effect is split into a direct and an indirect one.
@@ -190,17 +195,20 @@ def effect(
         before = tuple(dict.fromkeys([*as_names(before), *beside]))
     if requests.doses is not None:
         types = {**dict.fromkeys(asked[0], "continuous"), **known_types(types, column_names(data))}
+    own_models = outcome_model is not None or treatment_model is not None
     latents = latents or _latents_behind(graph, (*asked[0], *asked[1]))
     question = _asking(latents)(
         data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers,
-        rows, events, beside, requests.through, bool(requests),
+        rows, events, beside, requests.through, bool(requests), design,
+        planned is not None or estimator != "auto",
+        bool(requests) or own_models or scale != "difference",
     )  # fmt: skip
     context, findings = identify(question)
     context = question.corrected(context) if latents else context
     context = _with_requests(context, question, requests)
     options = EstimationOptions(
         estimand, control, outcome_model, treatment_model, seed, question.follow_up, horizon, scale,
-        estimator, planned,
+        estimator, planned, isinstance(design, Rollout),
     )  # fmt: skip
     if _is_one(treatment) and _is_one(outcome):
         return _answer(context, findings[0], question.pairs[0], options, call)

@@ -23,11 +23,13 @@ from latentia.effects.outcomes.reporting import survival, worst_cases
 from latentia.effects.record import (
     Arm,
     ByLevel,
+    Contrast,
     MissingOutcomes,
     Possibility,
     Range,
     RowFigures,
     Scale,
+    Verdict,
 )
 from latentia.effects.result import Effect
 from latentia.effects.strategy import Backdoor, Strategy
@@ -94,6 +96,9 @@ def answer(
         left_out={**context.left_out, **finding.left_out},
         assumptions=finding.assumptions,
         notes=(*finding.notes, *estimation.notes),
+        design=finding.design,
+        checks=finding.checks,
+        formula=finding.formula,
     )
     strategy = None
     if finding.verdict == "not_a_cause" and options.adjust is None:
@@ -108,6 +113,9 @@ def answer(
         effect = _finished(effect, context, estimation, strategy)
     elif options.scale != "difference":
         effect = _without_estimate_as_ratios(effect, estimation)
+    if strategy and finding.rival:
+        effect = _holding(effect, estimation, finding.rival)
+    effect = _as_checked(effect)
     if context.requests and not strategy:
         note = "Without an estimate, there are no subgroups, curves or parts of it."
         effect = replace(effect, notes=(*effect.notes, note))
@@ -132,11 +140,16 @@ def _estimated(
     refusals = []
     for strategy in strategies:
         try:
-            found[strategy] = estimation.estimate(strategy)
+            estimate = estimation.estimate(strategy)
         except UnsupportedError as error:
-            if isinstance(strategy, Backdoor):
+            if effect.design or isinstance(strategy, Backdoor):
                 raise
             refusals.append(str(error))
+            continue
+        failed = [check.finding for check in estimate.checks if check.passed is False]
+        refusals += failed
+        if effect.design or not failed:
+            found[strategy] = estimate
     if not found:
         return replace(
             effect,
@@ -170,7 +183,49 @@ def _estimated(
         notes=(*effect.notes, *estimate.notes),
         objections=estimate.objections,
         imputations=estimate.imputations,
+        estimand=estimate.population or effect.estimand,
+        checks=(*effect.checks, *estimate.checks),
+        profile=estimate.profile,
     ), strategy
+
+
+def _as_checked(effect: Effect) -> Effect:
+    """A trial that fails a check is still an adjusted comparison. Another design is nothing."""
+    failed = [check.finding for check in effect.checks if check.passed is False]
+    if not failed or effect.verdict not in ("supported", "assumed"):
+        return effect
+    verdict: Verdict = "assumed" if effect.design == "trial" else "ambiguous"
+    return replace(effect, verdict=verdict, reason=f"{effect.reason} {' '.join(failed)}")
+
+
+def _holding(effect: Effect, estimation: Estimation, rival: Strategy) -> Effect:
+    """With intervals that hold the rival's, and both as possibilities."""
+    try:
+        others = {each.label: each for each in estimation.estimate(rival).contrasts}
+    except UnsupportedError:
+        return effect
+
+    def spanning(own: Contrast) -> Contrast:
+        other = others.get(own.label, own)
+        ends = *own.interval, *other.interval
+        agree = own.estimate * other.estimate > 0
+        p_value = max(own.p_value or 0, other.p_value or 0) if agree else 1.0
+        return replace(own, interval=(min(ends), max(ends)), p_value=p_value)
+
+    own = effect.contrasts[0]
+    other, contrasts = others.get(own.label, own), tuple(map(spanning, effect.contrasts))
+    possible = (
+        Possibility("the proxies only measure it", own.estimate, own.interval, effect.adjustment),
+        Possibility("they are causes themselves", other.estimate, other.interval, rival.given),
+    )
+    first = contrasts[0]
+    return replace(
+        effect,
+        contrasts=contrasts,
+        interval=first.interval,
+        p_value=first.p_value,
+        possible=possible,
+    )
 
 
 def _finished(
@@ -182,6 +237,9 @@ def _finished(
     compared = {}
     for wide, (label, each) in zip(effect.contrasts, estimate.estimates.items(), strict=True):
         plain = each.on("difference", label)
+        if wide == plain:
+            compared[label] = each
+            continue
         margins = (found.interval[1] - found.estimate for found in (wide, plain))
         compared[label] = replace(
             each, doubt=max(next(margins) ** 2 - next(margins) ** 2, 0) ** 0.5

@@ -64,7 +64,9 @@ class Cases:
                 f"{MAX_ARMS}. Merge levels, or declare it continuous in `types`."
             )
         occurs = np.bincount(codes[self.used].astype(np.intp), minlength=len(levels)) > 0
-        rare = np.flatnonzero(occurs & (sizes < MIN_ROWS_PER_ARM))
+        rare = np.flatnonzero(
+            occurs & (sizes < (1 if self.options.any_arm_size else MIN_ROWS_PER_ARM))
+        )
         if len(rare):
             named = listed(f"{x} = {levels[at]} ({counted(sizes[at], 'row')})" for at in rare)
             too_few = f"An arm needs {MIN_ROWS_PER_ARM} rows with an outcome, unlike {named}."

@@ -207,6 +207,6 @@ def inference(frame: Frame, estimate: LinearEstimate | Ratio) -> Inference:
     try:
         return infer(estimate, structure)
     except UnboundedRatio:
-        raise UnsupportedError(
-            "The instrument is too weak in these data to bound the effect."
-        ) from None
+        assert isinstance(estimate, Ratio)
+        value = estimate.numerator.value / estimate.denominator.value
+        return Inference(value, (-inf, inf), inf, freedom)

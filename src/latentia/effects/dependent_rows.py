@@ -54,6 +54,14 @@ def fitted_rows(
     """Groups that are adjusted for are compared within, and series that wander are differenced."""
     structure = table.structure
     frame = Frame(table, *pair, options)
+    if structure.columns.get("group") in getattr(strategy, "instruments", ()):
+        # Rows get their judge one by one, so all that those of one judge share is the instrument.
+        columns = dict(structure.columns)
+        columns["instrument"] = columns.pop("group")
+        structure = replace(structure, groups=None, times=None, columns=columns)
+        return replace(table, structure=structure), strategy
+    if strategy.within:
+        return replace(table, structure=replace(structure, within=True)), strategy
     if (group := structure.columns.get("group")) in strategy.given:
         few = structure.unit_count <= MAX_MODELLED_GROUPS
         if frame.arms and few and has_full_cells(frame, group):

@@ -25,7 +25,15 @@ from latentia.effects.frame import Frame
 from latentia.effects.outcomes.censoring import for_censored_times
 from latentia.effects.outcomes.missing import for_missing_outcomes
 from latentia.effects.outcomes.reporting import Beside, Points
-from latentia.effects.record import Contrast, Overlap, Scale, Sensitivity
+from latentia.effects.record import (
+    Contrast,
+    DesignCheck,
+    Overlap,
+    Population,
+    Profile,
+    Scale,
+    Sensitivity,
+)
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.runtime.arrays import Positions
 from latentia.runtime.wording import counted, listed
@@ -50,7 +58,7 @@ class Estimated:
     curve: Mapping[str, Inference]
     beside: Beside
     points: Points
-    sensitivity: Sensitivity
+    sensitivity: Sensitivity | None
     overlap: Overlap | None
     weighting: Weighting | None
     rows: int
@@ -58,6 +66,9 @@ class Estimated:
     assumptions: tuple[str, ...]
     notes: tuple[str, ...]
     objections: tuple[str, ...]
+    population: Population | None
+    checks: tuple[DesignCheck, ...]
+    profile: Profile | None
     imputations: int = 0
 
     @property
@@ -223,7 +234,12 @@ class Estimation:
         others = self._predictors(frame, strategy)
         # With nothing but the arm to go by, weighting changes nothing. And a prediction for a row
         # would lack the level of its group or of its series, which a fit to contrasts removes.
-        if (frame.arms and not others) or structure.within or structure.differences:
+        if (
+            (frame.arms and not others)
+            or structure.within
+            or structure.differences
+            or strategy.needs_outcome
+        ):
             seen = ~np.isnan(table.column(y))
             columns = listed(
                 [x, *strategy.columns, *[structure.columns.get("group")] * structure.within]
@@ -302,7 +318,11 @@ def _run(prepared: Prepared) -> Estimated:
         {label: infer(estimate, structure) for label, estimate in fit.curve.items()},
         beside,
         _points(frame, fit),
-        min((sensitivity(frame, each) for each in fit.exposures), key=lambda s: s.robustness_value),
+        min(
+            (sensitivity(frame, each) for each in fit.exposures),
+            key=lambda s: s.robustness_value,
+            default=None,
+        ),
         fit.overlap,
         Weighting.of(frame, fit, prepared.origin),
         frame.rows,
@@ -310,6 +330,9 @@ def _run(prepared: Prepared) -> Estimated:
         (*assumptions, *prepared.assumptions),
         fit.notes,
         fit.objections,
+        fit.population,
+        fit.checks,
+        fit.profile,
     )
 
 

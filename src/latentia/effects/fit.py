@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 from latentia.data.rows.follow_up import FollowUp
 from latentia.data.table import State
-from latentia.effects.record import Estimand, Overlap, Scale
+from latentia.effects.record import DesignCheck, Estimand, Overlap, Population, Profile, Scale
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError
 from latentia.stats.influence import LinearEstimate, Ratio
@@ -38,6 +38,8 @@ class EstimationOptions:
     scale: Scale = "difference"
     estimator: str = "auto"
     adjust: tuple[str, ...] | None = None
+    # One treated group seen a few times is enough for a rollout.
+    any_arm_size: bool = False
 
     @property
     def planned(self) -> bool:
@@ -73,5 +75,9 @@ class Fit:
     # Whether the outcomes' weights in an estimate are meant to make the arms alike.
     balancing: bool = True
     objections: tuple[str, ...] = ()
+    # Whom the effect is for, where the design and not the question decides that.
+    population: Population | None = None
+    checks: tuple[DesignCheck, ...] = ()
+    profile: Profile | None = None
     assumptions: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()

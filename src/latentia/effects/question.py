@@ -25,6 +25,7 @@ from latentia.effects.identification.search import SearchOptions
 from latentia.effects.identification.verdict import Pair
 from latentia.effects.outcomes.censoring import crude_risks
 from latentia.effects.outcomes.horizon import settled_horizon
+from latentia.effects.studies import Design, Trial
 from latentia.graph.graph import Graph
 from latentia.runtime.arrays import Floats
 from latentia.runtime.errors import InputError, LimitError, unknown_name
@@ -85,6 +86,10 @@ class Question:
     beside: tuple[str, ...] = ()
     mediators: tuple[str, ...] = ()
     needs_rows: bool = False
+    design: Design | None = None
+    # Whether the analysis is fixed, and whether it needs what only adjustment gives.
+    planned: bool = False
+    needs_arms: bool = False
 
     def __post_init__(self) -> None:
         if len(self.treatments) * len(self.outcomes) > MAX_PAIRS:
@@ -116,6 +121,17 @@ class Question:
             raise InputError(
                 f"{event!r} says how the time of one outcome ended. Name that one outcome, and "
                 "keep the event out of `before`."
+            )
+        if not isinstance(self.design, Design | None):
+            raise InputError(
+                '`design` takes lt.Trial(), lt.Instrument("z"), lt.Panel(), lt.Rollout(), '
+                f'lt.Cutoff("score", 50) or lt.Proxies(["a", "b"]), unlike {self.design!r}.'
+            )
+        fixed = self.planned and not isinstance(self.design, Trial)
+        if self.design and (self.graph is not None or self.resamples or fixed):
+            raise InputError(
+                f"{self.design.as_code()} says how the effect is found, so leave out `graph`, "
+                "`resamples`, `adjust` and `estimator`. Name covariates in `before`."
             )
         if self.graph is not None and (
             self.before is not None or self.search.knowledge or self.resamples
@@ -160,7 +176,7 @@ class Question:
 
     @cached_property
     def _structured(self) -> Any:
-        needed = self.needs_rows or bool(self.events.column)
+        needed = self.needs_rows or bool(self.events.column or self.design)
         return with_structure(self.data, self.rows, self._scopes, rows=needed)
 
     @cached_property
@@ -172,7 +188,8 @@ class Question:
     def _scopes(self, names: tuple[str, ...]) -> list[Scope]:
         """The first pair; then, where more is asked or searched, all that is."""
         drawn = () if self.graph is None else Graph.of(self.graph).measured
-        searched = self.before is None and self.graph is None
+        drawn += self.design.columns if self.design else ()
+        searched = self.before is None and self.graph is None and not self.design
         stated = {*as_names(self.before), *self.search.knowledge.names, *drawn, *self.asked}
         used = [n for n in names if (searched or n in stated) and n not in self._unchosen]
         shared: Any = {
@@ -180,7 +197,7 @@ class Question:
             "fixed": drawn,
             "declared": known_types(self.types, names),
             "held": self.earlier,
-            "asked": (*self.asked, *self.mediators),
+            "asked": (*self.asked, *self.mediators, *(self.design.columns if self.design else ())),
             "withheld": as_names(self.events.column),
         }
         scopes = [Scope(self.pairs[0], pair=True, **shared)]
@@ -258,6 +275,13 @@ class Question:
         if not isinstance(source.cells, np.ndarray):
             return source.cells.index
         return range(len(source.cells)) if source.places is None else np.subtract(source.places, 1)
+
+    def where(self, row: int) -> str:
+        """A row by its group and its time."""
+        cells, columns = Cells(self._structured), self._structured.structure.columns
+        labels = ((columns[role], *cells.labels(columns[role])) for role in ("group", "time"))
+        said = (f"{name} = {values[codes[row]]}" for name, codes, values in labels)
+        return " at ".join(each.removesuffix(".0") for each in said)
 
     def _risks(self, table: Table, follow_up: FollowUp) -> Floats:
         """What the verdict's tests see of a time to an event: whether it came by the horizon."""

@@ -13,6 +13,8 @@ from latentia.runtime.results import Result
 
 Verdict = Literal["supported", "assumed", "ambiguous", "confounded", "not_a_cause"]
 Estimand = Literal["ate", "att"]
+# Beside those that can be asked for: the compliers' effect, and that at a cutoff.
+Population = Literal["ate", "att", "late", "cutoff"]
 Scale = Literal["difference", "ratio", "odds_ratio"]
 Interval = tuple[float, float]
 Entry = TypeVar("Entry")
@@ -220,6 +222,40 @@ class MissingOutcomes:
     bounds: Range | None
 
 
+@dataclass(frozen=True)
+class DesignCheck:
+    """What the rows say of one assumption of a design. `passed` is None if they cannot test it."""
+
+    name: str
+    passed: bool | None
+    finding: str
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Point:
+    at: float
+    estimate: float
+    interval: Interval
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The picture of a design: `points` over `across`, with any fitted `lines` as (at, value).
+
+    `divide` is where adoption or the cutoff lies. With `null`, zero is drawn for comparison.
+    """
+
+    title: str
+    across: str
+    measure: str
+    points: tuple[Point, ...]
+    lines: tuple[tuple[tuple[float, float], ...], ...] = ()
+    divide: float | None = None
+    null: bool = False
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
 class EffectRecord(Result):
     """The fields of an `Effect`."""
@@ -230,7 +266,7 @@ class EffectRecord(Result):
     reason: str
     # The chance that a verdict from the data is right; the interval allows for the rest.
     confidence: float | None = None
-    estimand: Estimand = "ate"
+    estimand: Population = "ate"
     scale: Scale = "difference"
     # The scale in the field's words, such as "risk ratio".
     measure: str = "difference"
@@ -265,6 +301,12 @@ class EffectRecord(Result):
     survival: Survival | None = None
     missing: MissingOutcomes | None = None
     imputations: int = 0
+    # The study's design, declared or found; what the rows say of it; and its picture.
+    design: str | None = None
+    checks: tuple[DesignCheck, ...] = ()
+    profile: Profile | None = None
+    # How your graph identifies an effect that no adjustment does.
+    formula: str | None = None
     # Whether the user fixed the adjustment or the estimator, and what the data say against that.
     planned: bool = False
     objections: tuple[str, ...] = ()

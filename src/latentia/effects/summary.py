@@ -17,6 +17,12 @@ from latentia.runtime.wording import (
 
 MOST_LINES = 20
 MOST_REASONS = 6
+WHOM = {
+    "ate": "",
+    "att": " among the treated",
+    "late": " among compliers",
+    "cutoff": " at the cutoff",
+}
 
 
 def with_interval(estimate: float, interval: Interval) -> str:
@@ -46,6 +52,8 @@ def headline(effect: EffectRecord) -> str:
         )
     if effect.verdict == "not_a_cause":
         return f"{x} is not a cause of {y}: its effect is zero."
+    if effect.verdict == "confounded" and effect.formula:
+        return f"Your graph identifies the effect of {x} on {y}, but these data cannot estimate it."
     if effect.verdict == "confounded":
         return f"The effect of {x} on {y} cannot be estimated: a hidden cause drives both."
     return f"These data cannot tell what {x} does to {y}."
@@ -59,13 +67,19 @@ def _estimate_in_words(effect: EffectRecord) -> str:
     if survival := effect.survival:
         y = f"the risk of {survival.event} by {y} = {survival.horizon:g}"
         label = label.removesuffix(f", on {y}")
-    among = " among the treated" if effect.estimand == "att" else ""
+    among = WHOM[effect.estimand]
+    if effect.design and effect.verdict not in ("supported", "assumed"):
+        return (
+            f"The design gives {value} for {label}, but it fails a check, so that may not be the "
+            f"effect of {x} on {y}."
+        )
     if effect.verdict not in ("supported", "assumed"):
         return (
             f"The planned analysis of {x} and {y}{among} gives {value} for {label}, which should "
             "not be read as the effect."
         )
     proviso = ", if no hidden cause drives both" if effect.verdict == "assumed" else ""
+    proviso = proviso.replace("no ", "no further ") if effect.design == "proxies" else proviso
     return f"The effect of {x} on {y}{among} is {value} for {label}{proviso}."
 
 
@@ -75,6 +89,8 @@ def describe(effect: EffectRecord) -> str:
         wrapped(f"Verdict: {effect.verdict}{_how_sure(effect)}. {effect.reason}"),
         _section("The data contradict your graph:", effect.contradictions),
         _section("Against the plan:", effect.objections),
+        wrapped(formula(effect)),
+        _section("Checks of the design:", checks(effect)),
         _section(
             "All comparisons:", map(_compared, effect.contrasts) if effect.contrasts[1:] else ()
         ),
@@ -90,6 +106,16 @@ def describe(effect: EffectRecord) -> str:
         _section("Notes:", _notes(effect)),
     ]
     return "\n\n".join(block for block in blocks if block)
+
+
+def formula(effect: EffectRecord) -> str:
+    asked = f"P({effect.outcome} | do({effect.treatment}))"
+    return f"In your graph, {asked} = {effect.formula}." if effect.formula else ""
+
+
+def checks(effect: EffectRecord) -> list[str]:
+    results = {True: "Passed", False: "FAILED", None: "Not tested"}
+    return [f"{results[check.passed]}: {check.finding}" for check in effect.checks]
 
 
 def _how_sure(effect: EffectRecord) -> str:

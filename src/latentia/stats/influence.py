@@ -33,7 +33,11 @@ class LinearEstimate:
 
 @dataclass(frozen=True, eq=False)
 class Ratio:
-    """A quotient whose denominator may be too unsure for the delta method."""
+    """A quotient whose denominator may be too unsure for the delta method.
+
+    `shared` is what one further error, of unit variance, adds to the two.
+    """
 
     numerator: LinearEstimate
     denominator: LinearEstimate
+    shared: tuple[float, float] = (0.0, 0.0)

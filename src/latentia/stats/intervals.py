@@ -7,7 +7,7 @@ hold if it were the truth, as Wilson's does, and groups combine as in Newcombe (
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import inf, sqrt
+from math import hypot, inf, sqrt
 
 import numpy as np
 from scipy.special import stdtrit
@@ -140,10 +140,19 @@ def _tilt(residuals: Floats) -> float:
     return float(np.clip(skew, -_LARGEST_SKEW, _LARGEST_SKEW)) * sqrt(variance)
 
 
+def _with_error(found: Inference, error: float) -> Inference:
+    margin = critical_value(found.freedom) * error
+    below, above = (hypot(end - found.value, margin) for end in found.interval)
+    ends = found.value - below, found.value + above
+    return Inference(found.value, ends, found.variance + error**2, found.freedom)
+
+
 def _fieller(ratio: Ratio, rows: Sampling) -> Inference:
     """Every quotient that the data allow: with an instrument, Anderson and Rubin's (1949)."""
-    top, bottom = infer(ratio.numerator, rows), infer(ratio.denominator, rows)
+    top = _with_error(infer(ratio.numerator, rows), ratio.shared[0])
+    bottom = _with_error(infer(ratio.denominator, rows), ratio.shared[1])
     shared = rows.covariance(ratio.numerator.influence, ratio.denominator.influence)
+    shared += ratio.shared[0] * ratio.shared[1]
     freedom, value = min(top.freedom, bottom.freedom), top.value / bottom.value
     limit = critical_value(freedom) ** 2
     a, b = bottom.value**2 - limit * bottom.variance, top.value * bottom.value - limit * shared

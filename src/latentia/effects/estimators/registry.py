@@ -8,9 +8,14 @@ import numpy as np
 
 from latentia.effects.dependent_rows import has_full_cells
 from latentia.effects.estimators.aipw import aipw
+from latentia.effects.estimators.by_design.cutoff import discontinuity
+from latentia.effects.estimators.by_design.formula import by_formula
+from latentia.effects.estimators.by_design.instrument import instrumental_variables
+from latentia.effects.estimators.by_design.panel import fixed_effects
+from latentia.effects.estimators.by_design.proxies import proximal
+from latentia.effects.estimators.by_design.rollout import difference_in_differences
 from latentia.effects.estimators.cross_fitting import FOLDS
 from latentia.effects.estimators.front_door import front_door
-from latentia.effects.estimators.iv import two_stage_least_squares
 from latentia.effects.estimators.parametric import ipw, logistic_regression
 from latentia.effects.estimators.regression import (
     least_squares,
@@ -19,7 +24,17 @@ from latentia.effects.estimators.regression import (
 from latentia.effects.estimators.standardisation import standardisation
 from latentia.effects.fit import Fit, UnsupportedError
 from latentia.effects.frame import MAX_OWN_COST, Frame
-from latentia.effects.strategy import Backdoor, FrontDoor, InstrumentalVariable, Strategy
+from latentia.effects.strategy import (
+    Backdoor,
+    ByFormula,
+    DifferenceInDifferences,
+    Discontinuity,
+    FixedEffects,
+    FrontDoor,
+    InstrumentalVariable,
+    Proximal,
+    Strategy,
+)
 from latentia.runtime.errors import InputError
 
 # With fewer independent units in an arm, a propensity score is mostly noise: on trials of 40
@@ -83,7 +98,12 @@ ESTIMATORS = (
     Estimator(Backdoor, partialling_out, _has_own_models),
     Estimator(Backdoor, least_squares),
     Estimator(FrontDoor, front_door),
-    Estimator(InstrumentalVariable, two_stage_least_squares),
+    Estimator(InstrumentalVariable, instrumental_variables),
+    Estimator(FixedEffects, fixed_effects),
+    Estimator(DifferenceInDifferences, difference_in_differences),
+    Estimator(Discontinuity, discontinuity),
+    Estimator(Proximal, proximal),
+    Estimator(ByFormula, by_formula),
 )
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
-from latentia.effects.record import Verdict
+from latentia.effects.record import DesignCheck, Verdict
 from latentia.effects.strategy import Backdoor, Strategy
 from latentia.graph.graph import Graph
 from latentia.graph.identification.ida import MAX_ORIENTATIONS, Candidate, possible_adjustments
@@ -47,6 +47,12 @@ class Finding:
     left_out: Mapping[str, str] = field(default_factory=dict)
     stability: Mapping[str, float] = field(default_factory=dict)
     doubt: GraphDoubt | None = None
+    # With a design, a failed check lowers the verdict. Without one, its strategy is passed over.
+    design: str | None = None
+    checks: tuple[DesignCheck, ...] = ()
+    # A strategy that the data cannot rule out, and whose interval the answer's must hold.
+    rival: Strategy | None = None
+    formula: str | None = None
 
 
 def options_of(graph: Graph, x: str, y: str) -> tuple[tuple[Option, ...], tuple[str, ...]]:
@@ -96,8 +102,8 @@ def confounded_by(witness: str, x: str, y: str, confidence: float) -> Finding:
         f"would be related to {y} too, and it is not. That points to a hidden common cause.",
         would_settle=(
             f"Measure the common causes of {x} and {y}, or randomise {x}.",
-            f"If {witness} has no other link to {y}, draw that in a graph of your own, and it will "
-            "serve as an instrument. If it has a direct effect, require that edge in `knowledge`.",
+            f"If {witness} has no other link to {y}, pass design=lt.Instrument({witness!r}). If it "
+            "has a direct effect, require that edge in `knowledge`.",
         ),
         doubt=GraphDoubt(confidence),
     )

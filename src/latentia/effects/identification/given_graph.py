@@ -4,9 +4,11 @@ from dataclasses import replace
 from itertools import pairwise
 
 from latentia.effects.identification.finding import Finding, an_instrument, options_of
-from latentia.effects.strategy import Backdoor, FrontDoor, InstrumentalVariable, Strategy
+from latentia.effects.strategy import Backdoor, ByFormula, FrontDoor, InstrumentalVariable, Strategy
 from latentia.graph.graph import Graph
 from latentia.graph.identification.adjustment import Adjustment
+from latentia.graph.identification.complete import Hedge, identify
+from latentia.graph.identification.formula import as_text, nodes_of
 from latentia.graph.identification.front_door import front_door
 from latentia.graph.identification.instruments import instruments
 from latentia.runtime.wording import listed
@@ -39,8 +41,22 @@ def _decide(question: Adjustment, x: str, y: str) -> Finding:
     if question.obstacles:
         return _undecided(question, x, y)
     blocked = f"In your graph, no measured columns close the path {_drawn(question)}."
-    if strategies := _without_adjustment(graph, x, y):
-        return Finding("supported", f"{blocked} But the graph offers a way round it.", strategies)
+    strategies, formula = _without_adjustment(graph, x, y), None
+    if graph.kind in ("dag", "admg") and not graph.selected:
+        found = identify(graph, x, y)
+        if not isinstance(found, Hedge):
+            formula = as_text(found, (x, y))
+            if not any(isinstance(each, FrontDoor) for each in strategies):
+                others = tuple(sorted(nodes_of(found) - {x, y}))
+                strategies += (ByFormula((), others, formula, found),)
+        elif not strategies:
+            blocked += (
+                f" Nor can any formula give the effect: {listed(found.nodes, most=8)} are linked "
+                f"by hidden causes, and {x} acts on {y} through them (a hedge)."
+            )
+    if strategies:
+        reason = f"{blocked} But the graph offers a way round it."
+        return Finding("supported", reason, strategies, formula=formula)
     return Finding("confounded", blocked, would_settle=remedies(graph, x, y))
 
 
@@ -67,7 +83,7 @@ def _without_adjustment(graph: Graph, x: str, y: str) -> tuple[Strategy, ...]:
     door, found = front_door(graph, x, y), instruments(graph, x, y)
     nearest = sorted(found, key=lambda name: not graph.edge(name, x))[:MAX_INSTRUMENTS]
     return *([FrontDoor(*door)] if door else []), *(
-        InstrumentalVariable(found[n], n) for n in nearest
+        InstrumentalVariable(found[n], (n,)) for n in nearest
     )
 
 

@@ -187,6 +187,6 @@ def _confounded_or_cancelling(witness: str, covariates: list[str], x: str, y: st
         ),
         would_settle=(
             f"If {witness} affects {y} directly, require that edge in `knowledge`. If it cannot, "
-            "draw that in a graph of your own, and it will serve as an instrument.",
+            f"pass design=lt.Instrument({witness!r}).",
         ),
     )

@@ -5,22 +5,36 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from latentia.effects.record import EffectRecord
-from latentia.effects.summary import held_fixed
+from latentia.effects.summary import WHOM, held_fixed
 from latentia.runtime.wording import counted, listed
 
+_DESIGNS = {
+    "instrument": "Anderson and Rubin 1949",
+    "rollout": "Callaway and Sant'Anna 2021",
+    "cutoff": "Calonico, Cattaneo and Titiunik 2014",
+    "proxies": "Miao, Geng and Tchetgen Tchetgen 2018",
+}
 SOURCES = {
+    "Anderson and Rubin 1949": "Estimation of the parameters of a single equation in a complete "
+    "system of stochastic equations. The Annals of Mathematical Statistics 20",
     "Bell and McCaffrey 2002": "Bias reduction in standard errors for linear regression with "
     "multi-stage samples. Survey Methodology 28",
+    "Callaway and Sant'Anna 2021": "Difference-in-differences with multiple time periods. Journal "
+    "of Econometrics 225",
+    "Calonico, Cattaneo and Titiunik 2014": "Robust nonparametric confidence intervals for "
+    "regression-discontinuity designs. Econometrica 82",
     "Chernozhukov et al. 2018": "Double/debiased machine learning for treatment and structural "
     "parameters. The Econometrics Journal 21",
     "Cinelli and Hazlett 2020": "Making sense of sensitivity: extending omitted variable bias. "
     "Journal of the Royal Statistical Society B 82",
     "Donner and Zou 2012": "Closed-form confidence intervals for functions of the normal mean and "
-    "standard deviation. Statistical MethodsSection in Medical Research 21",
+    "standard deviation. Statistical Methods in Medical Research 21",
     "Kennedy et al. 2017": "Non-parametric methods for doubly robust estimation of continuous "
     "treatment effects. Journal of the Royal Statistical Society B 79",
     "Lazarus et al. 2018": "HAR inference: recommendations for practice. Journal of Business and "
     "Economic Statistics 36",
+    "Miao, Geng and Tchetgen Tchetgen 2018": "Identifying causal effects with proxy variables of "
+    "an unmeasured confounder. Biometrika 105",
     "Nie and Wager 2021": "Quasi-oracle estimation of heterogeneous treatment effects. Biometrika "
     "108",
     "Pearl 2001": "Direct and indirect effects. Uncertainty in Artificial Intelligence 17",
@@ -65,7 +79,7 @@ def _estimate(effect: EffectRecord) -> Iterator[str]:
     x, y, method = effect.treatment, effect.outcome, effect.method or ""
     if survival := effect.survival:
         y = f"the risk of {survival.event} by {y} = {survival.horizon:g}"
-    whom = " among the treated" * (effect.estimand == "att")
+    whom = WHOM[effect.estimand]
     held = held_fixed(effect)
     yield (
         f"We estimated the average effect of {x} on {y}{whom}, as "
@@ -73,6 +87,8 @@ def _estimate(effect: EffectRecord) -> Iterator[str]:
         f"{counted(effect.rows, 'row')}. The method was {method}, "
         + (f"with adjustment for {listed(held, most=100)}." if held else "without adjustment.")
     )
+    if source := _DESIGNS.get(effect.design or ""):
+        yield f"The design follows {source}."
     if effect.planned:
         yield "The analyst fixed the adjustment or the estimator."
     if "cross-fitted" in method:
@@ -149,6 +165,10 @@ def _doubts(effect: EffectRecord) -> Iterator[str]:
         yield "The estimate is causal only if there is no unmeasured confounding."
     else:
         yield f"The estimate should not be read as causal. {effect.reason}"
+    if effect.checks:
+        yield f"The design was checked. {' '.join(check.finding for check in effect.checks)}"
+    if not effect.sensitivity:
+        return
     more = " and the E-value (VanderWeele and Ding 2017)" * (effect.e_value is not None)
     yield (
         "Sensitivity to an unmeasured confounder is given by the robustness value (Cinelli and "

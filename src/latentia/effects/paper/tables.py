@@ -141,6 +141,12 @@ def _sensitivity(effect: EffectRecord) -> Iterator[Row]:
         }
 
 
+def _design(effect: EffectRecord) -> Iterator[Row]:
+    for point in effect.profile.points if effect.profile else ():
+        low, high = point.interval
+        yield {"at": point.label or point.at, "estimate": point.estimate, "low": low, "high": high}
+
+
 # Each table, and why an answer may lack it.
 TABLES: dict[str, tuple[Callable[[EffectRecord], Iterator[Row]], str]] = {
     "forest": (effects, ""),
@@ -150,6 +156,7 @@ TABLES: dict[str, tuple[Callable[[EffectRecord], Iterator[Row]], str]] = {
     "overlap": (_overlap, "no propensity score was fitted"),
     "curve": (_curve, "it needs an estimate with `doses` (--doses)"),
     "survival": (_survival, "it needs an estimate for arms, with `event` (--event)"),
+    "design": (_design, 'it needs a `design`, and that of a trial is "balance"'),
     "sensitivity": (_sensitivity, "it needs an estimate"),
 }
 

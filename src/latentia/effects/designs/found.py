@@ -1,0 +1,151 @@
+"""Designs that the table shows though nobody declared them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from latentia.data.table import Table
+from latentia.effects.assemble import Context
+from latentia.effects.designs.declared import arms_of, finding_of
+from latentia.effects.designs.found_proxies import proxies_among
+from latentia.effects.estimators.by_design.adoption import adoption_periods
+from latentia.effects.fit import EstimationOptions
+from latentia.effects.identification.finding import Finding
+from latentia.effects.question import Question
+from latentia.effects.strategy import Backdoor, Proximal
+from latentia.effects.studies import Cutoff, Proxies
+from latentia.graph.graph import Graph
+from latentia.runtime.arrays import Floats, Positions
+from latentia.runtime.wording import figure, listed
+from latentia.stats.local_polynomial import LEAST_ROWS, LEAST_VALUES
+
+# A rule decides the treatment if its exceptions are at most this share of the smaller arm. A
+# steep but smooth propensity leaves more.
+EXCEPTIONS = 0.01
+# Arms that a threshold parts differ by more standard deviations than this, heavy tails aside.
+_APART = 0.25
+
+
+def with_found_designs(
+    question: Question, context: Context, finding: Finding, x: str, y: str
+) -> Finding:
+    table = context.source
+    if not isinstance(table, Table) or question.planned or question.follow_up:
+        return finding
+    arm = arms_of(table, x, y, EstimationOptions(control=question.control))
+    earlier = [name for name in table.names if name in question.earlier]
+    if arm is not None and not (context.stated or table.structure.serial):
+        later = {name for name in table.names if question.search.knowledge.precedes(x, name)}
+        skipped = {x, y, *later, *table.structure.columns.values()}
+        if y not in question.earlier and (rule := _threshold(table, arm, skipped)):
+            return _at_the_cutoff(rule, [n for n in earlier if n != rule.column], x, y)
+    if finding.verdict == "assumed" and not question.needs_arms:
+        given = tuple(sorted(finding.strategies[0].given, key=table.index))
+        if names := proxies_among(table, x, y, given):
+            return _by_proxies(finding, given, names, x, y)
+    if finding.verdict in ("assumed", "ambiguous", "confounded"):
+        hints = _shapes(table, arm, context.graph, finding, x, y)
+        return replace(finding, would_settle=(*finding.would_settle, *hints))
+    return finding
+
+
+def _threshold(table: Table, arm: Positions, skipped: set[str]) -> Cutoff | None:
+    """The column and value that part the arms with the fewest exceptions, if these are few."""
+    known = arm >= 0
+    smaller = np.bincount(arm[known], minlength=2).min()
+    if smaller < LEAST_ROWS:
+        return None
+    contrast = np.where(known, np.where(arm == 1, 1 / (arm == 1).sum(), -1 / (arm == 0).sum()), 0)
+    head = table.values[:: max(table.rows // 1000, 1)]
+    close = np.abs(contrast @ table.values) < _APART * head.std(axis=0)
+    found = []
+    for at in np.flatnonzero(~close):
+        name, few = table.names[at], 0 < len(table.levels[at]) < 2 * LEAST_VALUES
+        if name not in skipped and not few and table.types[at] != "categorical":
+            values = table.numbers(name)
+            rows = known & ~np.isnan(values)
+            exceptions, value = _best_cut(values[rows], arm[rows])
+            if exceptions <= EXCEPTIONS * np.bincount(arm[rows], minlength=2).min():
+                found.append((exceptions, name, value))
+    return Cutoff(*min(found)[1:]) if found else None
+
+
+def _best_cut(values: Floats, arm: Positions) -> tuple[float, float]:
+    distinct, codes = np.unique(values, return_inverse=True)
+    if len(distinct) < 2 * LEAST_VALUES:
+        return np.inf, 0.0
+    untreated, treated = (np.bincount(codes, arm == a).cumsum() for a in (0, 1))
+    rising = treated + untreated[-1] - untreated
+    exceptions = np.minimum(rising, len(values) - rising)[:-1]
+    at = int(exceptions.argmin())
+    if min(at + 1, len(distinct) - at - 1) < LEAST_VALUES:
+        return np.inf, 0.0
+    return float(exceptions[at]), _roundest(distinct[at], distinct[at + 1])
+
+
+def _roundest(low: float, high: float) -> float:
+    """The number with the fewest digits that lies above `low`, up to `high`."""
+    candidates = (round((low + high) / 2, digits) for digits in range(-12, 16))
+    return float(next((each for each in candidates if low < each <= high), high)) + 0.0
+
+
+def _at_the_cutoff(rule: Cutoff, given: list[str], x: str, y: str) -> Finding:
+    finding = finding_of(rule, tuple(given), x, y)
+    return replace(
+        finding,
+        reason=f"{x} is decided by whether {rule.column} reaches {figure(rule.value)}, so the arms "
+        f"can be compared only there. {finding.reason}",
+        notes=(f"This is the answer of design={rule.as_code()}.",),
+    )
+
+
+def _by_proxies(
+    finding: Finding, every: tuple[str, ...], names: tuple[str, ...], x: str, y: str
+) -> Finding:
+    """Covariances cannot tell measures of a confounder from confounders that share one cause and
+    act in proportion to it. So the interval holds both answers."""
+    named = listed(names)
+    return replace(
+        finding,
+        reason=f"{named} behave as noisy measures of one hidden cause of {x} and {y}. Adjusting "
+        "for them would leave some of its bias, so they are proxies. The data cannot exclude that "
+        "they are causes themselves, so the interval holds the adjusted estimate too.",
+        strategies=(Proximal(tuple(name for name in every if name not in names), names),),
+        design="proxies",
+        rival=Backdoor(every),
+        would_settle=(
+            f"If {named} only measure the cause, pass design={Proxies(names).as_code()}. If they "
+            f"act themselves, pass adjust={list(every)!r}.",
+        ),
+        assumptions=(
+            f"No further unmeasured cause drives both {x} and {y}.",
+            *finding.assumptions[1:],
+        ),
+    )
+
+
+def _shapes(
+    table: Table, arm: Positions | None, graph: Graph, finding: Finding, x: str, y: str
+) -> Iterator[str]:
+    structure, given = table.structure, table.column(x)
+    if (groups := structure.groups) is not None and structure.times is not None:
+        known = ~np.isnan(given)
+        any_of = np.empty(structure.unit_count)
+        any_of[groups[known]] = given[known]
+        rows = ", ".join(f"{role}={structure.columns[role]!r}" for role in ("group", "time"))
+        if (given != any_of[groups])[known].any():
+            if arm is not None and adoption_periods(structure, arm) is not None:
+                yield (
+                    f"Groups take up {x} and keep it. If they would otherwise have moved alike, "
+                    f"pass design=lt.Rollout(), {rows}."
+                )
+            else:
+                yield (
+                    f"{x} changes within groups. If its hidden causes do not, pass "
+                    f"design=lt.Panel(), {rows}."
+                )
+    if finding.verdict == "assumed" and arm is not None and x in graph.nodes:
+        causes = set(graph.neighbours(x)) - {y}
+        if not causes:
+            yield f"Nothing measured predicts {x}. If it was randomised, pass design=lt.Trial()."

@@ -1,0 +1,1 @@
+"""Estimators that get past a hidden cause, each with the checks that the rows allow."""
