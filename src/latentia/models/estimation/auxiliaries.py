@@ -47,10 +47,11 @@ def with_auxiliaries(rows: TrainingData, others: Columns, hidden: frozenset[str]
             own_parents = search.parents(node, [*own_parents], dict.fromkeys(inherited))
         parents[node] = own_parents
     every = {**others, **{n: (v, rows.columns[n]) for n, v in rows.variables.items()}}
-    variables, columns = ({node: every[node][k] for node in parents} for k in (0, 1))
+    variables = {node: every[node][0] for node in parents}
+    columns = {node: every[node][1] for node in parents}
     return TrainingData(
         variables, parents, columns, rows.weights, rows.set_in, frozenset(helpers), rows.groups
-    )  # type: ignore[arg-type]
+    )
 
 
 def _is_usable(variable: Variable) -> bool:

@@ -72,7 +72,7 @@ def read_training_rows(
         nodes = [node for node in graph.measured if node in nodes or node not in names]
     cells = {name: shaped[name][0] for name in shaped if name in nodes}
     # No edges, since the reading of the nodes is all that is needed here.
-    rows, _, notes = read_rows(Graph(nodes=nodes), data, types, {}, cells, None, None)
+    rows, _, notes = read_rows(Graph(nodes=nodes), data, types, {}, cells, None, None, False)
     cases = {}
     for node in nodes:
         cases[node] = rows.columns[node].astype(np.float64)
