@@ -201,7 +201,7 @@ def effect(
         data, *asked, columns, exclude, types, control, search, before, drawn, resamples, workers,
         rows, events, beside, requests.through, bool(requests), design,
         planned is not None or estimator != "auto",
-        bool(requests) or own_models or scale != "difference",
+        bool(requests or latents) or own_models or scale != "difference",
     )  # fmt: skip
     context, findings = identify(question)
     context = question.corrected(context) if latents else context

@@ -10,6 +10,7 @@ from latentia.effects.assemble import Context
 from latentia.effects.designs.declared import arms_of, finding_of
 from latentia.effects.designs.found_proxies import proxies_among
 from latentia.effects.estimators.by_design.adoption import adoption_periods
+from latentia.effects.estimators.by_design.local_polynomial import LEAST_ROWS, LEAST_VALUES
 from latentia.effects.fit import EstimationOptions
 from latentia.effects.identification.finding import Finding
 from latentia.effects.question import Question
@@ -18,7 +19,6 @@ from latentia.effects.studies import Cutoff, Proxies
 from latentia.graph.graph import Graph
 from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.wording import figure, listed
-from latentia.stats.local_polynomial import LEAST_ROWS, LEAST_VALUES
 
 # A rule decides the treatment if its exceptions are at most this share of the smaller arm. A
 # steep but smooth propensity leaves more.

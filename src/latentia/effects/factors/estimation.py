@@ -13,7 +13,7 @@ from latentia.effects.estimators.regression import LINEARITY_LEVEL
 from latentia.effects.fit import EstimationOptions, Exposure, UnsupportedError
 from latentia.effects.frame import Frame
 from latentia.effects.record import Contrast, Scale
-from latentia.effects.strategy import Backdoor, FrontDoor, InstrumentalVariable, Strategy
+from latentia.effects.strategy import Backdoor, InstrumentalVariable, Strategy
 from latentia.latent.structural.moments import FactorMoments
 from latentia.latent.structural.scale_model import ScaleModel
 from latentia.runtime.arrays import Flags, Floats
@@ -68,8 +68,11 @@ class FactorEstimation(Estimation):
         names = list(dict.fromkeys([*self.pair, *strategy.columns]))
         if not (factors := [name for name in names if name in self._factors]):
             return super()._estimate(strategy)
-        if isinstance(strategy, FrontDoor):
-            raise UnsupportedError("The front door cannot yet be taken with factors.")
+        by_one = isinstance(strategy, InstrumentalVariable) and len(strategy.instruments) == 1
+        if not (by_one or isinstance(strategy, Backdoor)):
+            raise UnsupportedError(
+                "With factors, an effect needs an adjustment or a single instrument."
+            )
         rows, lacking = self._complete(names)
         if (key := rows.tobytes()) not in self._models:
             given = list(self._factors.values())
@@ -102,6 +105,9 @@ class FactorEstimation(Estimation):
             assumptions=(*assumptions, *regression.assumptions),
             notes=tuple(notes),
             objections=(),
+            population="late" if by_one else None,
+            checks=(),
+            profile=None,
         )
 
     def _complete(self, names: Sequence[str]) -> tuple[Flags, list[str]]:
@@ -177,7 +183,7 @@ class _Regression:
         arms, responses = self.blends[frame.treatment], self.blends[frame.outcome]
         held = np.hstack([arms[:, :0], *(self.blends[name] for name in strategy.given)])
         if isinstance(strategy, InstrumentalVariable):
-            return self._by_instrument(strategy.instrument, held)
+            return self._by_instrument(strategy.instruments[0], held)
         estimates = {}
         for arm, cause in enumerate(arms.T):
             others = np.hstack([held, np.delete(arms, arm, axis=1)])

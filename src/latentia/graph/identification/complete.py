@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from latentia.graph.edges import ARROW
 from latentia.graph.graph import Graph
 from latentia.graph.identification.formula import (
-    Conditional,
     Expression,
+    Probability,
     product,
     quotient,
     summed,
@@ -54,14 +54,14 @@ class _Projection:
     def district(self, nodes: Collection[str], among: Collection[str]) -> set[str]:
         return _closure(nodes, self._spouses, among)
 
-    def conditionals(self, among: set[str]) -> dict[str, Conditional]:
+    def conditionals(self, among: set[str]) -> dict[str, Probability]:
         """Each node given the earlier ones, of which only its district and their parents matter."""
         found, earlier = {}, set[str]()
         for node in (node for node in self.order if node in among):
             earlier.add(node)
             district = self.district([node], earlier)
             given = district.union(*(self._parents[each] for each in district)) - {node}
-            found[node] = Conditional(node, tuple(sorted(given)))
+            found[node] = Probability(node, tuple(sorted(given)))
         return found
 
 
@@ -93,7 +93,7 @@ def identify(graph: Graph, x: str, y: str) -> Expression | Hedge:
     found = summed(onward - {y}, product(factors))
     # The value is the same whatever these are, so it is averaged over them, to use every row.
     idle = [node for node in measured.order if node in found.free - {x, y}]
-    weights = (Conditional(node, tuple(idle[:at])) for at, node in enumerate(idle))
+    weights = (Probability(node, tuple(idle[:at])) for at, node in enumerate(idle))
     return summed(idle, product([*weights, found]))
 
 

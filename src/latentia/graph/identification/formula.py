@@ -11,7 +11,7 @@ MAX_TEXT = 4_000
 
 
 @dataclass(frozen=True, eq=False)
-class Conditional:
+class Probability:
     node: str
     given: tuple[str, ...]
 
@@ -49,7 +49,7 @@ class Sum:
         return self.body.free - set(self.over)
 
 
-Expression = Conditional | Product | Quotient | Sum
+Expression = Probability | Product | Quotient | Sum
 
 
 def factors_of(expression: Expression) -> tuple[Expression, ...]:
@@ -94,7 +94,7 @@ def summed(nodes: Collection[str], body: Expression) -> Expression:
     while lone := [
         factor
         for factor in factors
-        if isinstance(factor, Conditional)
+        if isinstance(factor, Probability)
         and factor.node in over
         and sum(factor.node in other.free for other in factors) == 1
     ]:
@@ -115,7 +115,7 @@ def _text(expression: Expression, primes: dict[str, int]) -> str:
         return quoted(node) + "'" * primes.get(node, 0)
 
     match expression:
-        case Conditional(node, given):
+        case Probability(node, given):
             condition = f" | {', '.join(name(each, primes) for each in given)}" if given else ""
             return f"P({name(node, primes)}{condition})"
         case Sum(over, body):

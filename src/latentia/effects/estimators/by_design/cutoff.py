@@ -9,6 +9,12 @@ import numpy as np
 from latentia.data.table import Table
 from latentia.effects.estimators.by_design import checks
 from latentia.effects.estimators.by_design.binning import binned_means
+from latentia.effects.estimators.by_design.local_polynomial import (
+    LEAST_ROWS,
+    LEAST_VALUES,
+    Side,
+    bandwidths,
+)
 from latentia.effects.fit import Fit, UnsupportedError
 from latentia.effects.frame import ROWS_PER_TERM, Frame
 from latentia.effects.record import DesignCheck, Profile
@@ -16,7 +22,6 @@ from latentia.effects.strategy import Discontinuity
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import counted, figure, listed
 from latentia.stats.influence import LinearEstimate, Ratio
-from latentia.stats.local_polynomial import LEAST_ROWS, LEAST_VALUES, Side, bandwidths
 
 # The density is compared in so many bins a side, over about one standard deviation. Past the rows
 # given here the window narrows, so that the curvature of a normal density never counts as a heap.

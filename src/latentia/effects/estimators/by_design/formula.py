@@ -9,7 +9,7 @@ from latentia.data.table import Table
 from latentia.effects.fit import Fit, UnsupportedError
 from latentia.effects.frame import Frame
 from latentia.effects.strategy import ByFormula
-from latentia.graph.identification.formula import Conditional, Expression, Product, Quotient, Sum
+from latentia.graph.identification.formula import Expression, Probability, Product, Quotient, Sum
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import listed
 from latentia.stats.influence import LinearEstimate
@@ -35,7 +35,7 @@ class Evaluation:
     def value(self, part: Expression) -> Floats:
         if part not in self._values:
             match part:
-                case Conditional(node, given):
+                case Probability(node, given):
                     value = self._margin([node, *given]) / self._margin(given)
                 case Quotient(top, bottom):
                     value = self.value(top) / self.value(bottom)
@@ -59,7 +59,7 @@ class Evaluation:
 
         for part, value in reversed(self._values.items()):
             match part:
-                case Conditional(node, given):
+                case Probability(node, given):
                     own, axis = pulls[part] / self._margin(given), self._nodes.index(node)
                     gradient += own - (own * value).sum(axis, keepdims=True)
                 case Quotient(top, bottom):
