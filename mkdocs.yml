@@ -34,6 +34,7 @@ nav:
       - discovery.md
       - confidence.md
       - series.md
+      - experiments.md
       - graphs.md
       - hidden-causes.md
       - models.md

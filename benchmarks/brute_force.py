@@ -79,3 +79,16 @@ def window_edges(process: lt.Graph, lags: int) -> set[tuple[str, str, str]]:
     truth = lt.Graph(edges, nodes=nodes, kind="mag")
     fitting = equivalent_graphs(truth, classes, lambda a, b: split(a)[1] >= split(b)[1])
     return shared_marks(list(fitting))
+
+
+def under_experiments(truth: lt.Graph, targets: list[list[str]]) -> list[lt.Graph]:
+    """The equivalent graphs that the experiments cannot tell from `truth`. In a DAG each leaves the
+    same edges uncut (Hauser and Bühlmann 2012); in a MAG each single target moves the same
+    nodes."""
+
+    def seen(graph: lt.Graph) -> list[object]:
+        if graph.kind == "mag":
+            return [graph.descendants(each) for each in targets]
+        return [{frozenset(e[::2]) for e in graph.edges if e[2] not in each} for each in targets]
+
+    return [graph for graph in equivalent_graphs(truth) if seen(graph) == seen(truth)]

@@ -36,6 +36,18 @@ def discover(
     lags: Annotated[
         str, Option(metavar="N", help="Read rows as steps in time, and look N back; or auto.")
     ] = "0",
+    experiments: Annotated[
+        str | None, Option(metavar="COLUMN", help="The column that names what was set in each row.")
+    ] = None,
+    soft: Annotated[
+        list[str] | None,
+        Option(
+            metavar="LABEL[=A+B]", help="A condition that sets nothing outright, and its targets."
+        ),
+    ] = None,
+    next_experiments: Annotated[
+        bool, Option("--next-experiments", help="Also rank the columns to set next.")
+    ] = False,
     columns: o.Columns = None,
     exclude: o.Exclude = None,
     types: o.Types = None,
@@ -97,6 +109,8 @@ def discover(
             time=o.column_or_none(time),
             weights=weights,
             lags=cast(Any, int(lags) if lags.isdecimal() else lags),
+            experiments=experiments,
+            soft=o.conditions(soft),
             columns=o.names(columns),
             exclude=o.names(exclude),
             types=o.assignments("--types", types) or None,
@@ -112,7 +126,9 @@ def discover(
     explanations = [found.explain(a, b) for a, b in pairs]
     files: dict[Path | None, Callable[[Path], object]] = {save: found.save}
     files[plot] = lambda path: lt.plot(found, path, show=view)
-    show(found, as_json, None, report, files, export)
+    ranking = found.next_experiments() if next_experiments else None
+    more = {"next_experiments": ranking} if ranking else None
+    show(found, as_json, None, report, files, export, more=more)
     if explanations and not as_json:
         print("", *explanations, sep="\n")
     if found.stopped == "interrupt":

@@ -204,6 +204,17 @@ def assignments(option: str, values: list[str] | None) -> dict[str, str]:
     return pairs
 
 
+def conditions(values: list[str] | None) -> Any:
+    """LABEL=A+B items, with each label's targets; None for a label alone."""
+    parts = (item.partition("=") for item in names(values) or ())
+    return {
+        label.strip(): [name.strip() for name in targets.split("+") if name.strip()]
+        if sign
+        else None
+        for label, sign, targets in parts
+    } or None
+
+
 def node_values(option: str, items: list[str] | None, nodes: Collection[str]) -> dict[str, str]:
     """NODE=VALUE items. States such as >=5 hold "=" too, so the split comes after a known node."""
     found: dict[str, str] = {}

@@ -60,8 +60,12 @@ def show(
     files: Mapping[Path | None, Callable[[Path], object]] | None = None,
     export: Path | None = None,
     shown: str | None = None,
+    more: Mapping[str, Result] | None = None,
 ) -> None:
-    """Print the result and write the files that were asked for. One that fails stops no other."""
+    """Print the result and write the files that were asked for. One that fails stops no other.
+
+    `more` results follow it, in JSON under their names.
+    """
     import latentia
 
     writers = {
@@ -79,7 +83,13 @@ def show(
             failures.append(str(error))
     if as_json and failures:
         raise UnwrittenFiles(" ".join(failures), result)
-    print(as_text(result.to_dict()) if as_json else result, flush=True)
+    if as_json:
+        print(
+            as_text(result.to_dict() | {k: v.to_dict() for k, v in (more or {}).items()}),
+            flush=True,
+        )
+    else:
+        print(result, *(more or {}).values(), sep="\n\n", flush=True)
     if failures:
         raise InputError(" ".join(failures))
 

@@ -38,6 +38,13 @@ def simulate(
     selected: Annotated[int, Option(help="Selection nodes to add.")] = 0,
     lags: Annotated[int, Option(help="Make series, with edges of up to so many steps.")] = 0,
     groups: Annotated[int, Option(help="Share the rows among so many series.")] = 1,
+    experiments: Annotated[
+        list[str] | None, Option(metavar="A,B+C", help="Set these nodes, each in a share of rows.")
+    ] = None,
+    soft: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=A+B", help="A condition that only pushes its targets."),
+    ] = None,
     do: o.Do = None,
     output: Annotated[
         Path | None, _file("The CSV file to write.  [default: print it]", "--output", "-o")
@@ -56,8 +63,8 @@ def simulate(
         raise InputError("Give only one of --nodes, --graph and --model.")
     if do and not model:
         raise InputError("--do intervenes on a model. Add --model, which --save-model writes.")
-    if model and (lags or groups != 1):
-        raise InputError("--lags and --groups make a new model. Leave out --model.")
+    if model and (lags or groups != 1 or experiments or soft):
+        raise InputError("Series and experiments are drawn from a new model. Leave out --model.")
     if as_json and not output:
         raise InputError("--json prints the truth in place of the rows. Add --output for those.")
     if model:
@@ -80,6 +87,8 @@ def simulate(
             selected=selected,
             lags=lags,
             groups=groups,
+            experiments=o.names(experiments),
+            soft=o.conditions(soft),
             seed=seed,
         )
         truth, data = result.model, result.data

@@ -12,6 +12,8 @@ from latentia.data.rows.steps import read_steps
 from latentia.data.source import Types
 from latentia.discovery.build import result_of
 from latentia.discovery.context_variables import read_with_context
+from latentia.discovery.experiments.conditions import Soft, conditions_of, read_trials
+from latentia.discovery.experiments.responses import OracleResponses, TableResponses
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.results.discovery import Discovery
 from latentia.discovery.run import Run, resolved
@@ -49,6 +51,8 @@ def discover(
     time: Role = None,
     weights: Name | None = None,
     lags: Lags = 0,
+    experiments: Names | None = None,
+    soft: Soft = None,
     columns: Names | None = None,
     exclude: Names | None = None,
     types: Types = None,
@@ -87,6 +91,10 @@ def discover(
         weights: The column of sampling weights. Their scale does not matter.
         lags: Read the rows as steps in time, and look this many back; "auto" chooses. The nodes are
             then `x`, `x[-1]` and so on, and each `group` is a series of its own.
+        experiments: The column that names the nodes set in each row, as in "b" or "b+d"; empty or
+            "none" where nothing was. For an `Oracle`, a list of such labels.
+        soft: The labels in that column of conditions that set nothing outright, such as drugs. A
+            dict gives each its targets, or None where those are to be found.
         columns: Use only these columns.
         exclude: Leave these columns out.
         types: "continuous", "ordinal" or "categorical", by column, where the inferred type is
@@ -118,7 +126,8 @@ def discover(
     budget = Budget(max_order, max_tests, time_limit)
     options = Options(
         method, test, alpha, knowledge, as_names(targets), selection_bias, seed,
-        as_names(context), colliders, clusters, prefilter, int(lags == "auto" or lags),
+        as_names(context), colliders, clusters, prefilter, lags=int(lags == "auto" or lags),
+        experiments=experiments is not None,
     )  # fmt: skip
     has_rows = not (callable(test) or isinstance(data, IndependenceTest))
     if resamples and not has_rows:
@@ -128,6 +137,14 @@ def discover(
         rows.require_none("an Oracle or your own test")
     if lags and latents:
         raise InputError("lags cannot be combined with latents. Leave one of them out.")
+    if experiments is not None:
+        for other in (*rows.named, *["latents"] * bool(latents), *["resamples"] * bool(resamples)):
+            raise InputError(f"experiments cannot be combined with {other}. Leave one of them out.")
+        with _executor(workers, has_rows) as executor:
+            run = _experiments(data, experiments, soft, options, columns, exclude, types)
+            return _finish(run, budget, executor, call)
+    if soft:
+        raise InputError("soft names conditions in the column of `experiments`. Name that too.")
     if lags:
         data, options = _window(data, lags, options, rows, columns, exclude, types)
     elif has_rows and not isinstance(data, Sample):
@@ -221,6 +238,24 @@ def _window(
     if callable(options.test) or isinstance(data, IndependenceTest | Sample):
         raise InputError("lags needs a table and one of the built-in tests, or an Oracle.")
     return window_of_series(read_steps(data, rows, *chosen), lags, options)
+
+
+def _experiments(data: Any, experiments: Names, soft: Soft, options: Options, *chosen: Any) -> Run:
+    labels = as_names(experiments)
+    if isinstance(data, Oracle):
+        conditions = [each for each in conditions_of(labels, data.names, soft) if each]
+        if not conditions or options.test != "auto" or any(chosen):
+            raise InputError(
+                "Give an Oracle at least one experiment, and no test, columns or types."
+            )
+        return Run(data, resolved(options, None), OracleResponses(data, conditions))
+    if callable(options.test) or isinstance(data, IndependenceTest | Sample) or len(labels) != 1:
+        raise InputError("experiments names one column of a table, and needs a built-in test.")
+    trials = read_trials(data, labels[0], soft, *chosen)
+    claims = partial(claims_of, options.knowledge or Knowledge(), ())
+    audited = prepare(trials.table, test=options.test, claims=claims).whole()
+    responses = TableResponses(trials, audited, options.test, options.seed)
+    return Run(responses.sample, resolved(options, responses.sample), responses)
 
 
 def _start(

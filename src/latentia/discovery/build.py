@@ -77,6 +77,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         would_settle=_question(run, graph, chances),
         confidences=_confidences(graph, names, chances) if chances else (),
         lags=options.lags,
+        conditions=run.shown.conditions if run.shown else (),
     )
 
 
@@ -151,6 +152,7 @@ def _guarantee(run: Run) -> str:
 def _overruled(run: Run, graph: Graph) -> Iterator[str]:
     search, names = run.search, run.search.names
     yield from _unmarked_prohibitions(run.options.knowledge, graph)
+    yield from run.shown.clashes if run.shown else ()
     for (a, b), given in search.contradicted.items():
         cause, effect = (a, b) if (a, b) in search.constraints.required else (b, a)
         yield (
@@ -180,6 +182,11 @@ def _assumptions(run: Run) -> Iterator[str]:
         yield "Rows were not selected by anything that the columns affect."
     loops = "feedback loops within one step" if options.lags else "feedback loops"
     yield f"There are no {loops}, and effects do not cancel exactly or hide in the noise."
+    if options.experiments:
+        yield (
+            "Rows got their conditions at random, and independently. A condition that acts on a "
+            "hidden cause, or differs by its batch, can mislead."
+        )
     if options.lags:
         yield (
             "The series follow the same laws throughout. A cause from before the window, or a "

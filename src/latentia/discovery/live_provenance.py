@@ -19,6 +19,7 @@ MAX_COLUMNS_LISTED = 100
 
 _WHY = {
     "knowledge": "the knowledge says so",
+    "experiment": "the experiments show it",
     "time": "nothing causes what came before it",
     "noise": "the noise is nearer to independent of the cause this way round",
     "collider": "{0} and {2} are independent only if {1} is not held fixed, as for a common effect",

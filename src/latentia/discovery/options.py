@@ -46,6 +46,7 @@ class Options:
     # The steps of the window. Until "auto" is settled, any number above 0.
     lags: int = 0
     factors: tuple[MeasuredFactor, ...] = ()
+    experiments: bool = False
     # That of the method asked for, which holds also where another takes over.
     weighs_marks: bool = False
 
@@ -74,9 +75,10 @@ class Options:
             return self.colliders
         return "majority" if self.allows_hidden else "max_p"
 
-    def _for_plain_tables(self) -> str | None:
-        names = ("targets", "context", "selection_bias", "clusters")
-        return next((name for name in names if getattr(self, name)), None)
+    def _clash(self) -> list[str]:
+        names = ("lags", "experiments", "targets", "context", "selection_bias", "clusters")
+        used = [name for name in names if getattr(self, name)]
+        return used if used[1:] and (self.lags or self.experiments) else []
 
     def _conflict(self) -> str | None:
         if self.algorithm.needs_targets and not self.targets:
@@ -91,8 +93,10 @@ class Options:
             return f"clusters=True works with {fitting}. Choose one as the method."
         if self.lags and self.method not in WINDOW_METHODS:
             return f"lags works with the methods auto and icd, but not {self.method}. Choose one."
-        if self.lags and (other := self._for_plain_tables()):
-            return f"lags cannot be combined with {other}. Leave one of them out."
+        if self.experiments and not self.algorithm.stages:
+            return f'The {self.method} method cannot use experiments. Use method="auto" or "pc".'
+        if clash := self._clash():
+            return f"{clash[0]} cannot be combined with {clash[1]}. Leave one of them out."
         if not self.selection_bias:
             return None
         if not self.allows_hidden:

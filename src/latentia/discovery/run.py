@@ -10,11 +10,14 @@ import numpy as np
 from latentia.discovery.confidence.features import Features
 from latentia.discovery.confidence.model import Chances, chances
 from latentia.discovery.constraint_based import clustering, snap
+from latentia.discovery.experiments.ancestry import Shown, shown_by
+from latentia.discovery.experiments.responses import Responses
 from latentia.discovery.hybrid import gfci
 from latentia.discovery.methods import Method
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation.colliders import Colliders, decide
 from latentia.discovery.orientation.orient import (
+    BY_EXPERIMENT,
     BY_TIME,
     KNOWN,
     Oriented,
@@ -29,6 +32,7 @@ from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import IndependenceTest
 from latentia.evidence.independence.registry import TESTS, choose_test
 from latentia.evidence.sample import Sample
+from latentia.graph.knowledge import Knowledge
 from latentia.graph.orientation.marks import Marks
 from latentia.runtime.errors import InputError, LimitError, unknown_name
 from latentia.runtime.executor import Executor
@@ -44,7 +48,15 @@ MAX_TRIPLES_UNFINISHED = 5_000_000
 class Run:
     """`source` is the sample, or a test that needs none."""
 
-    def __init__(self, source: Sample | IndependenceTest, options: Options) -> None:
+    def __init__(
+        self,
+        source: Sample | IndependenceTest,
+        options: Options,
+        responses: Responses | None = None,
+    ) -> None:
+        self.responses = responses
+        # What the experiments showed, when the graph was last oriented.
+        self.shown: Shown | None = None
         self.sample = source if isinstance(source, Sample) else None
         self.columns = source.source.names if isinstance(source, Sample) else source.names
         for name in options.targets:
@@ -172,7 +184,8 @@ class Run:
 
     def _test(self) -> IndependenceTest:
         assert self.sample is not None
-        return choose_test(self.sample, self.options.test, self.options.seed)
+        test = choose_test(self.sample, self.options.test, self.options.seed)
+        return self.responses.guarded(test) if self.responses else test
 
     def _constraints(self) -> Constraints:
         names, options = self.scheduler.test.names, self.options
@@ -190,7 +203,8 @@ class Run:
             return None
         parents, directs = self.search.parents, self.options.algorithm.directs
         shown = directs(self.sample, parents) if directs and self.sample and self.finished else []
-        return class_of_dag(gfci.dag_links(parents), self.search.constraints, shown)
+        stated = replace(self.search.constraints, causes=frozenset(), no_causes=frozenset())
+        return class_of_dag(gfci.dag_links(parents), stated, shown)
 
     def orient(self, executor: Executor) -> Oriented:
         """The graph as it stands. If the search is unfinished, no further test is run for it."""
@@ -205,6 +219,7 @@ class Run:
         with Task("Orienting") as self.scheduler.task:
             self.scheduler.executor = executor
             try:
+                self._read_experiments()
                 if not options.allows_hidden:
                     return self._orient_dag_class()
                 hasty = not self.finished and triples > MAX_TRIPLES_FOR_TAILS
@@ -218,6 +233,14 @@ class Run:
             finally:
                 self.scheduler.executor = Executor()
 
+    def _read_experiments(self) -> None:
+        if self.responses:
+            search, known = self.search, self.options.knowledge or Knowledge()
+            self.shown = shown = shown_by(self.responses, search, known, self.options.allows_hidden)
+            search.constraints = replace(
+                search.constraints, causes=shown.causes, no_causes=shown.no_causes
+            )
+
     def weigh(self, marks: Marks, rival: Oriented | None) -> Chances | None:
         """The confidence of each edge and mark, if the method gives one."""
         if not (self.options.weighs_marks and self.sample and self.search.skeleton.order >= 0):
@@ -227,7 +250,11 @@ class Run:
 
     def features(self, marks: Marks, rival: Oriented | None) -> Features:
         assert self.sample is not None
-        known = {end for end, reason in marks.reasons.items() if reason in (KNOWN, BY_TIME)}
+        known = {
+            end
+            for end, reason in marks.reasons.items()
+            if reason in (KNOWN, BY_TIME, BY_EXPERIMENT)
+        }
         nodes = np.flatnonzero(self.search.active).tolist()
         test, ordered = self.scheduler.test, rival.marks if rival else None
         if window := self.search.constraints.stationarity:

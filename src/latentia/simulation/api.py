@@ -18,8 +18,10 @@ from latentia.models.model import Model
 from latentia.models.queries.result import Distribution
 from latentia.runtime.calls import describe_call
 from latentia.runtime.errors import InputError, LimitError, check_count
+from latentia.runtime.names import Name, Names
 from latentia.runtime.results import Document, Result
 from latentia.runtime.wording import counted, listed, wrapped
+from latentia.simulation import experiments as trials
 from latentia.simulation.graphs import random_dag
 from latentia.simulation.mechanisms import Levels, Weights, edge_weights, random_model
 from latentia.simulation.series import BURN_IN, Dynamics, one_step, random_process, stable_weights
@@ -45,6 +47,9 @@ class Simulation(Result):
     # For series: the longest lag, and how many run side by side. `model` is then of one step.
     lags: int = 0
     groups: int = 1
+    # The targets of each condition that sets them, and of each that only pushes them.
+    experiments: trials.Targets = field(default_factory=dict)
+    soft: trials.Targets = field(default_factory=dict)
 
     def sample(self, rows: int, seed: int = 0, hidden: bool = False) -> pd.DataFrame:
         """More rows, selected in the same way. `hidden` keeps the unmeasured nodes too."""
@@ -57,6 +62,8 @@ class Simulation(Result):
         frame = likelihood_weighting.as_frame([self.model.variables[n] for n in names], values)
         for name, cuts in self.cuts.items():
             frame[name] = np.digitize(frame[name], cuts)
+        if self.experiments or self.soft:
+            frame[trials.COLUMN] = trials.labels(rows, self.experiments, self.soft)
         if self.groups > 1:
             group, time = np.divmod(np.arange(rows), -(-rows // self.groups) or 1)
             frame = frame.assign(group=group + 1, time=time + 1)
@@ -75,6 +82,8 @@ class Simulation(Result):
     def _drawn(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
         if self.lags:
             return self._run(rows, rng)
+        if self.experiments or self.soft:
+            return trials.draw(self.model, rows, self.experiments, self.soft, rng)
         return likelihood_weighting.draw(self.model.kernels, self.model.order, rows, rng)
 
     def _run(self, rows: int, rng: np.random.Generator) -> dict[str, Values]:
@@ -180,6 +189,8 @@ def simulate(
     selected: int = 0,
     lags: int = 0,
     groups: int = 1,
+    experiments: Names | None = None,
+    soft: Mapping[Name, Names] | None = None,
     seed: int = 0,
 ) -> Simulation:
     """Draw rows from a random causal model.
@@ -203,6 +214,9 @@ def simulate(
         lags: Make its nodes series, each with its own last step as a cause, and give its edges lags
             up to this. In a graph of your own, write a lag as in `x[-1] --> y`.
         groups: Share the rows among this many series, told apart by columns `group` and `time`.
+        experiments: Conditions such as "b" or "b+d", which set those nodes at random. Each gets an
+            equal share of the rows, as does "none", and the column `experiment` tells them apart.
+        soft: Further conditions by label, each with the targets that it only pushes.
         seed: The seed of everything random.
 
     Returns:
@@ -249,6 +263,12 @@ def simulate(
     truth = Simulation(dag, kind, rows, call, model, chosen, lags=lags, groups=groups)
     if coarse:
         truth = truth._coarsened(coarse, levels, rng)
+    if over_time and (experiments or soft):
+        raise InputError(
+            "Experiments cannot be simulated on series. Leave out the one or the lags."
+        )
+    hard, pushed = trials.planned(dag, experiments, soft)
+    truth = replace(truth, experiments=hard, soft=pushed)
     return replace(truth, data=truth.sample(rows, seed))
 
 

@@ -1,1 +1,1 @@
-"""Graphs from experiments, and which experiment to run next."""
+"""Graphs from experiments: the conditions, and the marks that they settle."""

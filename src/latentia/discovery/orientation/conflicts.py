@@ -6,8 +6,8 @@ from latentia.discovery.skeleton.background import NO_TIER, Constraints
 from latentia.graph.orientation.marks import Marks
 from latentia.graph.paths.ancestral import ancestor_bits, directed_cycle
 
-# A tail is kept first if the user gave it, and next if the simplest rule did.
-_TRUST = {"knowledge": 0, "R1": 1}
+# A tail is kept first if the user or an experiment gave it, and next if the simplest rule did.
+_TRUST = {"knowledge": 0, "experiment": 0, "R1": 1}
 
 
 def reopen_contradictions(marks: Marks, constraints: Constraints) -> list[tuple[int, int]]:
@@ -30,7 +30,7 @@ def reopen_contradictions(marks: Marks, constraints: Constraints) -> list[tuple[
         # What reaches b already, or is reached by a, learns nothing from this edge.
         sources, targets = _members(above[a] & ~above[b]), _members(below[b] & ~below[a])
         clashes = [(source, barred[source] & below[b]) for source in sources]
-        if any(bits for _, bits in clashes) and marks.reasons[b, a].rule != "knowledge":
+        if any(bits for _, bits in clashes) and _TRUST.get(marks.reasons[b, a].rule) != 0:
             marks.reopen(b, a)
             opened.append((a, b))
             continue

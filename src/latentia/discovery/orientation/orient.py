@@ -20,6 +20,7 @@ from latentia.graph.paths.reachability import possible_descendants
 
 KNOWN = Reason("knowledge")
 BY_TIME = Reason("time")
+BY_EXPERIMENT = Reason("experiment")
 
 AMBIGUOUS = "the tests disagree on whether the middle one is a common effect"
 LOST_COLLIDER = "the tests make the middle one a common effect, but that clashes with other marks"
@@ -54,7 +55,10 @@ def orient_dag_class(search: SearchState, colliders: Colliders) -> Oriented:
 def class_of_dag(dag: Links, constraints: Constraints, shown: Iterable[Pair] = ()) -> Oriented:
     """`shown` are directions that the shape of the noise gives."""
     marks = class_marks(dag, "cpdag")
-    added = [marks.direct(a, b, KNOWN) for a, b in _known_directions(marks, constraints)]
+    added = [
+        marks.direct(a, b, BY_EXPERIMENT if (a, b) in constraints.causes else KNOWN)
+        for a, b in _known_directions(marks, constraints)
+    ]
     added += [marks.direct(a, b, Reason("noise")) for a, b in shown]
     if any(added):
         complete(marks, dag)
@@ -79,6 +83,10 @@ def collider_marks(search: SearchState, colliders: Colliders) -> tuple[Marks, di
             elif constraints.precedes(a, b):
                 by_time = window and window.lag[a] > window.lag[b]
                 marks.put(a, b, ARROW, BY_TIME if by_time else KNOWN)
+    for a, b in sorted(constraints.causes):
+        marks.direct(a, b, BY_EXPERIMENT)
+    for a, b in sorted(constraints.no_causes):
+        marks.put(b, a, ARROW, BY_EXPERIMENT)
     return marks, _mark_colliders(marks, colliders)
 
 

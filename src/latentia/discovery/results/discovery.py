@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from latentia.discovery.results import summary
+from latentia.discovery.results.next_experiment import NextExperiments, next_experiments
 from latentia.discovery.results.provenance import Provenance
 from latentia.discovery.results.record import DiscoveryRecord
 from latentia.graph.graph import Graph
@@ -36,6 +37,12 @@ class Discovery(DiscoveryRecord):
     def explain(self, a: Name, b: Name) -> str:
         """Why the edge between two columns is missing, or why it has its marks."""
         return summary.explanation(self, str(a), str(b))
+
+    def next_experiments(self) -> NextExperiments:
+        """The columns, ranked by how many open marks an experiment that sets each would settle."""
+        if self.lags:
+            raise InputError("Experiments are ranked for a search without lags. Leave lags out.")
+        return next_experiments(self.graph)
 
     def resume(
         self,

@@ -11,6 +11,7 @@ from latentia.latent.record import MeasuredFactor
 from latentia.runtime.errors import InputError
 from latentia.runtime.names import Name
 from latentia.runtime.results import Result
+from latentia.runtime.wording import counted, listed
 
 
 def chance_text(chance: float) -> str:
@@ -90,6 +91,29 @@ class TimeOrder:
         return [list(tier) for tier in (self.first, ("*",), self.last) if tier]
 
 
+@dataclass(frozen=True)
+class Condition:
+    """One condition of an experiment, which `sets` its `targets` or only pushes them.
+
+    Those are None if unknown. `acted_on` has them, and every column that the data show it to have
+    changed by itself rather than through a neighbour.
+    """
+
+    label: str
+    sets: bool
+    targets: tuple[str, ...] | None
+    rows: int | None = None
+    acted_on: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        name = self.label + (f" ({counted(self.rows, 'row')})" if self.rows else "")
+        if self.targets is None:
+            return f"{name} acted on {listed(self.acted_on or ['nothing that shows'])}."
+        more = [column for column in self.acted_on if column not in self.targets]
+        besides = f" It also seems to act on {listed(more)}." * bool(more)
+        return f"{name} {'set' if self.sets else 'acted on'} {listed(self.targets)}.{besides}"
+
+
 @dataclass(frozen=True, repr=False)
 class DiscoveryRecord(Result):
     """The fields of a `Discovery`."""
@@ -126,6 +150,7 @@ class DiscoveryRecord(Result):
     confidences: tuple[Confidence, ...] = ()
     would_settle: TimeOrder | None = None
     lags: int = 0
+    conditions: tuple[Condition, ...] = ()
 
     def stands_for_itself(self, *nodes: str) -> bool:
         """False for nodes that all lie in the past of a window, as they repeat a later pattern."""

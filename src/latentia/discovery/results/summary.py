@@ -137,6 +137,7 @@ def time_question(order: TimeOrder) -> tuple[str, str]:
 
 
 def _doubts(found: DiscoveryRecord) -> Iterator[str]:
+    yield bulleted("Conditions:", _cut(map(str, found.conditions)))
     yield wrapped(trust_note(found))
     likely = (f"{leaning}." for leaning in found.leanings if leaning.confidence >= 0.5)
     yield bulleted("Left open, though the data lean that way:", _cut(likely, 8))

@@ -28,6 +28,9 @@ class Constraints:
     context: frozenset[int] = frozenset()
     stationarity: Stationarity | None = None
     rank: tuple[int, ...] = ()
+    # Pairs (a, b) where experiments show that a is an ancestor of b, and that it is none.
+    causes: frozenset[tuple[int, int]] = frozenset()
+    no_causes: frozenset[tuple[int, int]] = frozenset()
 
     @classmethod
     def of(
@@ -61,7 +64,7 @@ class Constraints:
         return bool((self.tier != NO_TIER).any())
 
     def __bool__(self) -> bool:
-        return bool(self.required or self.forbidden) or self.tiered
+        return bool(self.required or self.forbidden or self.no_causes) or self.tiered
 
     def precedes(self, a: int, b: int) -> bool:
         """Whether `b` cannot be an ancestor of `a`."""
@@ -83,7 +86,8 @@ class Constraints:
 
     def rules_out(self, a: int, b: int) -> bool:
         """Whether `a` cannot be a direct cause of `b`."""
-        return (a, b) in self.forbidden or (b, a) in self.required or self.precedes(b, a)
+        stated = (a, b) in self.forbidden or (b, a) in self.required or self.precedes(b, a)
+        return stated or (a, b) in self.no_causes
 
     def later(self) -> list[set[int]]:
         """For each node, nodes that cannot be its ancestors. The rest follows by transitivity."""

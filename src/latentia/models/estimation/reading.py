@@ -1,6 +1,5 @@
 """From a user's data to the rows of a graph's nodes."""
 
-import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -11,6 +10,7 @@ from latentia.data.alignment import aligned
 from latentia.data.api import as_table, column_names, opened
 from latentia.data.rows.api import Role, RowOptions, known_types, with_structure
 from latentia.data.rows.search import Scope
+from latentia.data.rows.set_nodes import nodes_set
 from latentia.data.source import Types
 from latentia.data.table import Table
 from latentia.graph.graph import Graph
@@ -22,8 +22,6 @@ from latentia.runtime.errors import InputError, LimitError, check_count, unknown
 from latentia.runtime.wording import rounded_outward
 
 MAX_HIDDEN_STATES = 1000
-
-_NO_EXPERIMENT = {"", "-", "none", "observational"}
 
 
 def read_rows(
@@ -249,11 +247,9 @@ def _experiments(
     if isinstance(experiments, str) and table:
         flags: dict[str, Flags] = {}
         for code, level in enumerate(map(str, table.levels[table.index(experiments)])):
-            names = [level] if level in graph.nodes else re.split(r"\s*[,;+]\s*", level)
-            for name in names:
-                if name in graph.nodes or name.lower() not in _NO_EXPERIMENT:
-                    graph.index(name)
-                    flags[name] = flags.get(name, False) | (table.column(experiments) == code)
+            for name in nodes_set(level, graph.nodes):
+                graph.index(name)
+                flags[name] = flags.get(name, False) | (table.column(experiments) == code)
         return flags
     if experiments is not None and not isinstance(experiments, Mapping):
         raise InputError(
