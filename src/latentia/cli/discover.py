@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, cast
+from typing import Annotated
 
 from typer import Exit, Option
 
@@ -33,9 +33,7 @@ def discover(
     group: o.Group = None,
     time: o.Time = None,
     weights: o.SamplingWeights = None,
-    lags: Annotated[
-        str, Option(metavar="N", help="Read rows as steps in time, and look N back; or auto.")
-    ] = "0",
+    lags: o.Lags = "0",
     experiments: Annotated[
         str | None, Option(metavar="COLUMN", help="The column that names what was set in each row.")
     ] = None,
@@ -108,7 +106,7 @@ def discover(
             group=o.column_or_none(group),
             time=o.column_or_none(time),
             weights=weights,
-            lags=cast(Any, int(lags) if lags.isdecimal() else lags),
+            lags=o.lags_from(lags),
             experiments=experiments,
             soft=o.conditions(soft),
             columns=o.names(columns),

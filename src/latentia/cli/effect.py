@@ -66,7 +66,10 @@ def effect(
             metavar="COLUMN", help='1 where the outcome, a time, ended in the event; "" for none.'
         ),
     ] = None,
-    horizon: Annotated[float | None, Option(help="The time at which to compare risks.")] = None,
+    horizon: Annotated[
+        float | None, Option(help="The time at which to compare risks; with --lags, the last step.")
+    ] = None,
+    lags: o.Lags = "0",
     cause: Annotated[
         str | None, Option(metavar="VALUE", help="The event that is asked about.  [default: 1]")
     ] = None,
@@ -106,7 +109,7 @@ def effect(
 
     _check_show(show, plot, export)
     with o.workers_from(workers, cluster) as pool:
-        answer = lt.effect(
+        answer: Any = lt.effect(
             table,
             o.one_or_many(treatment),
             o.one_or_many(outcome),
@@ -127,6 +130,7 @@ def effect(
             strata=strata,
             event=o.column_or_none(event),
             horizon=horizon,
+            lags=o.lags_from(lags),
             cause=cause,
             censored=censored,
             control=control,

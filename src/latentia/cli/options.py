@@ -79,6 +79,9 @@ GraphKind = Annotated[
 ]
 Alpha = Annotated[float, Option(help="The level of each independence test.")]
 Test = Annotated[str, Option(help="auto, fisher_z, rank, chi2, g2, mixed, kci or rcot.")]
+Lags = Annotated[
+    str, Option(metavar="N", help="Read rows as steps in time, and look N back; or auto.")
+]
 Seed = Annotated[int, Option(help="The seed of everything random.")]
 Json = Annotated[bool, Option("--json", help="Print JSON instead of sentences.")]
 Plot = Annotated[
@@ -151,6 +154,10 @@ def latents_from(find: bool, factors: list[str] | None) -> bool | dict[str, list
 def column_or_none(value: str | None) -> Any:
     """An empty name says that there is no such column, so that none is looked for."""
     return False if value == "" else value
+
+
+def lags_from(value: str) -> Any:
+    return int(value) if value.isdecimal() else value
 
 
 def one_or_many(values: list[str]) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 
 from latentia.data.api import Data, column_names
 from latentia.data.rows.api import Role, RowOptions, searched_columns, with_structure
-from latentia.data.rows.steps import read_steps
+from latentia.data.rows.steps import Steps, read_steps
 from latentia.data.source import Types
 from latentia.discovery.build import result_of
 from latentia.discovery.context_variables import read_with_context
@@ -35,7 +35,7 @@ from latentia.runtime.names import Name, Names, as_names
 
 
 def discover(
-    data: Data | Oracle | Sample,
+    data: Data | Oracle | Sample | Steps,
     method: str = "auto",
     test: str | TestFunction = "auto",
     alpha: float = 0.01,

@@ -264,6 +264,7 @@ def _dependency_graph(graph: "DependencyGraph") -> Scene:
 _SCENES: dict[str, Callable[[Any], Scene]] = {
     "Diagram": _diagram,
     "Discovery": _discovery,
+    "EffectOverTime": lambda answer: _discovery(answer.search),
     "Check": _check,
     "Effect": _effect,
     "EffectTable": _effect_table,

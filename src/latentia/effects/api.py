@@ -10,6 +10,7 @@ from latentia.data.rows.api import Role, RowOptions, known_types
 from latentia.data.source import Types
 from latentia.data.table import State, Table
 from latentia.discovery.results.discovery import Discovery
+from latentia.discovery.series.window import Lags
 from latentia.effects.analyses.requests import Doses, Requests
 from latentia.effects.assemble import Context, answer
 from latentia.effects.designs.registered import as_planned
@@ -19,6 +20,8 @@ from latentia.effects.fit import EstimationOptions, Learner, UnsupportedError
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import SearchOptions
 from latentia.effects.identification.verdict import Pair
+from latentia.effects.over_time.api import over_time
+from latentia.effects.over_time.result import EffectOverTime
 from latentia.effects.question import EventOptions, Question
 from latentia.effects.record import Estimand, Scale
 from latentia.effects.result import Effect, EffectTable
@@ -67,6 +70,12 @@ class _Options(TypedDict, total=False):
 
 
 @overload
+def effect(
+    data: Data, treatment: Name, outcome: Name, before: Names | None = ...,
+    knowledge: Knowledge | None = ..., graph: GraphLike | None = ..., estimand: Estimand = ...,
+    *, lags: Lags, **options: Unpack[_Options],
+) -> EffectOverTime: ...  # fmt: skip
+@overload
 def effect(  # type: ignore[overload-overlap]  # Text is iterable, yet it is one name.
     data: Data, treatment: Name, outcome: Name, before: Names | None = ...,
     knowledge: Knowledge | None = ..., graph: GraphLike | None = ..., estimand: Estimand = ...,
@@ -100,6 +109,7 @@ def effect(
     strata: Name | None = None,
     event: Role = None,
     horizon: float | None = None,
+    lags: Lags = 0,
     cause: State | None = None,
     censored: State | None = None,
     control: State | None = None,
@@ -115,7 +125,7 @@ def effect(
     exclude: Names | None = None,
     types: Types = None,
     encoding: str | None = None,
-) -> Effect | EffectTable:
+) -> Effect | EffectTable | EffectOverTime:
     """What `treatment` does to `outcome`, with a verdict on how far to trust it.
 
     Args:
@@ -144,6 +154,8 @@ def effect(
         event: The column that is 1 where the outcome, a time, ended in the event, 0 where it was
             censored, and anything else for a competing event. False says that there is none.
         horizon: The time at which risks are compared. By default, one that enough rows reach.
+        lags: Read the rows as steps in time, and hold this many past ones fixed; "auto" chooses.
+            The answer is then an `EffectOverTime`, for each step up to `horizon`.
         cause: The value of `event` that is asked about, if it is not 1.
         censored: The value of `event` that marks censored rows, if it is not 0.
         control: The treatment's level that the others are compared with.
@@ -174,6 +186,8 @@ def effect(
     """
     call = describe_call(effect, locals())
     data = with_encoding(data, encoding)
+    if lags:
+        return over_time(effect, locals(), call)
     check_choice("estimand", estimand, get_args(Estimand))
     check_choice("scale", scale, get_args(Scale))
     check_choice("estimator", estimator, ["auto", *NAMED])

@@ -31,6 +31,8 @@ _STEPS_PER_SERIES = 10
 _SERIES_PER_TIME = 10
 # A column with less than this share of its spread left is fixed by the time or the series.
 _NOTHING_LEFT = 1e-7
+# A trend that explains less of a column than this makes no link in some thousands of steps.
+_CLEAR_TREND = 0.02
 _TAKEN = {
     "group": "it names the series",
     "time": "it gives the time",
@@ -94,7 +96,8 @@ class Steps:
 
     def levelled(self) -> "Steps":
         """Numbers without their trend, and without the columns that leaves nothing of."""
-        table, values, idle = self.table, np.array(self.table.values, order="F"), {}
+        table = self._with_trends_as_numbers()
+        values, idle = np.array(table.values, order="F"), {}
         follows = np.flatnonzero(self.behind)
         for name, levels, column in zip(table.names, table.levels, values.T, strict=True):
             changes = column[follows] - column[follows - 1]
@@ -102,7 +105,7 @@ class Steps:
                 idle[name] = "it never changes from one step to the next"
             elif not levels and (filled := ~np.isnan(column)).any():
                 spread = column[filled].std()
-                column[filled] = self._residuals(column[filled], np.flatnonzero(filled))
+                column[filled] = self.freed(column[filled], np.flatnonzero(filled))
                 if column[filled].std() < _NOTHING_LEFT * spread:
                     idle[name] = "it follows from the time"
         held = ["a straight trend"]
@@ -111,6 +114,18 @@ class Steps:
         notes = [f"Numbers were freed of {listed(held)}."] * ("continuous" in table.types)
         table = replace(table, values=values, notes=(*table.notes, *notes))
         return replace(self, table=table).without(idle)
+
+    def _with_trends_as_numbers(self) -> Table:
+        """Levels that kept their trend would tie their column to every other that had one."""
+        table = self.table
+        for name, kind, levels in zip(table.names, table.types, table.levels, strict=True):
+            column = table.numbers(name)
+            rows = np.flatnonzero(~np.isnan(column))
+            if len(rows) and (kind == "ordinal" or len(levels) == 2):
+                left = self.freed(column[rows], rows).var()
+                if left < (1 - _CLEAR_TREND) * column[rows].var():
+                    table = table.with_column(name, column)
+        return table
 
     @cached_property
     def _periods(self) -> Positions:
@@ -126,7 +141,15 @@ class Steps:
         timed = "time" in self.table.structure.columns
         return timed and bool(np.bincount(self._periods).min() >= _SERIES_PER_TIME)
 
-    def _residuals(self, column: Floats, rows: Positions) -> Floats:
+    @property
+    def terms_freed(self) -> int:
+        """The degrees of freedom that `freed` takes."""
+        means = int(self.groups.max()) + 1 if self._has_long_series else 1
+        return means + (int(self._periods.max()) if self._has_shared_times else 1)
+
+    def freed(self, column: Floats, rows: Positions) -> Floats:
+        """The values of these rows, without what the time and the series explain."""
+
         def centred(values: Floats, codes: Positions) -> Floats:
             means = np.bincount(codes, values) / np.maximum(np.bincount(codes), 1)
             return values - means[codes]
@@ -142,6 +165,8 @@ def read_steps(
     data: Any, rows: RowOptions, columns: Names | None, exclude: Names | None, types: Types
 ) -> Steps:
     """Without `time`, a column of dates is taken if there is one, and else the rows' order."""
+    if isinstance(data, Steps):
+        return data
     source = loaded(data)
     if not isinstance(source, Source | Table):
         raise InputError("Lags need the rows of a table, which a covariance matrix lacks.")

@@ -1,0 +1,1 @@
+"""The effect of a change in a series at each later step."""
