@@ -1,6 +1,6 @@
 """The verdict where the directions must come from the data.
 
-It rests only on marks that reach the bar, and its confidence is that of the weakest one needed.
+It rests on marks that reach the bar, and its confidence is that of the weakest one needed.
 """
 
 import heapq
@@ -41,7 +41,8 @@ _ASSUMPTIONS = (
 def by_graph(searched: Searched, x: str, y: str) -> Finding:
     blocked = _confidence_in_no_path(searched, x, y)
     if blocked < bar(searched.assessment.trust):
-        found = _identified(searched, x, y)
+        asserted = searched.assessment.asserted
+        found = _identified(searched, asserted, x, y) or _despite_leanings(searched, x, y)
     elif searched.graph.edge(x, y) or y in searched.assessment.asserted.ancestors(x):
         found = _confounded(searched, x, y) or _not_a_cause(searched, x, y, blocked)
     else:
@@ -70,9 +71,21 @@ def _beside(graph: Graph, x: str, y: str) -> list[str]:
     return [n for n in graph.named(set(range(len(graph.nodes))) - below) if n != y]
 
 
-def _identified(searched: Searched, x: str, y: str) -> Finding | None:
+def _despite_leanings(searched: Searched, x: str, y: str) -> Finding | None:
+    """Where the marks at the treatment hold, a witness can vouch for the rest of the adjustment."""
+    asserted = searched.assessment.asserted
+    if not asserted.leanings:
+        return None
+    found = _identified(searched, asserted.favoured(), x, y, direct=True)
+    holds = found and found.doubt and found.doubt.confidence >= bar(searched.assessment.trust)
+    return found if holds else None
+
+
+def _identified(
+    searched: Searched, graph: Graph, x: str, y: str, direct: bool = False
+) -> Finding | None:
+    """A `direct` witness is one for the outcome itself."""
     assessment = searched.assessment
-    graph = assessment.asserted
     question = Adjustment(graph, x, y)
     if not question.may_cause or (adjustment := question.efficient) is None:
         return None
@@ -85,7 +98,7 @@ def _identified(searched: Searched, x: str, y: str) -> Finding | None:
     witnesses = [Witness(*each) for each in zip(others, with_y, with_x, strict=True)]
     name, end = best_witness(witnesses, assessment.trust, CONFIRMS)[0], y
     steps = graph.named(question.first_steps)
-    if name is None and all(assessment.witness(x, step, "chain") for step in steps):
+    if name is None and not direct and all(assessment.witness(x, step, "chain") for step in steps):
         # A witness that also acts on the outcome can still vouch for the first step towards it.
         name, end = assessment.witness(x, steps[0], "chain"), steps[0]
     if name is None:
