@@ -188,3 +188,12 @@ def test_the_report_holds_the_checks_even_without_a_bounded_interval(tmp_path):
     answer = lt.effect(twins, "x", "y", design=lt.Instrument("z0"), group=False, time=False)
     lt.report(answer, tmp_path / "page.html")
     assert answer.interval[1] == np.inf and "too weak" in (tmp_path / "page.html").read_text()
+
+
+@pytest.mark.parametrize(("kind", "column"), [("cutoff", "score"), ("instrument", "z0")])
+def test_what_assigns_the_treatment_is_never_imputed(kind, column):
+    study = draw(getattr(studies, kind))
+    gapped = study.data.assign(**{column: study.data[column].mask(study.data.index % 5 == 0)})
+    found, kept = (lt.effect(d, "x", "y", **study.options) for d in (gapped, gapped.dropna()))
+    assert found.interval == pytest.approx(kept.interval)
+    assert any(f"for lack of {column}" in note for note in found.notes)

@@ -112,6 +112,12 @@ def block_warning(found: "Discovery") -> list[str]:
     return [block_notice(found.item_blocks)] if found.item_blocks else []
 
 
+def leanings(found: "Discovery") -> list[str]:
+    from latentia.discovery.results.summary import WORTH_SAYING
+
+    return [str(each) for each in found.leanings if each.confidence >= WORTH_SAYING]
+
+
 def trust_note(found: "Discovery") -> str:
     from latentia.discovery.results import summary
 

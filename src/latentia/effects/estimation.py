@@ -163,9 +163,14 @@ class Estimation:
         source = self.cases.columns([*strategy.columns, *self.cases.predictors])
         assert isinstance(source, Table)
         source, strategy = with_time(source, strategy)
+        origin, unassigned = self.cases.origin, list[str]()
+        for name in (name for name in strategy.assigning if source.missing[source.index(name)]):
+            known = ~np.isnan(source.column(name))
+            unassigned.append(f"Dropped {counted(int((~known).sum()), 'row')} for lack of {name}.")
+            source, origin = source.take(known), origin[known]
         gaps = [n for n in strategy.columns if source.missing[source.index(n)]]
         lacking = np.isnan(source.select(gaps).values.sum(axis=1))
-        gapped, count, origin = listed(gaps, most=6), int(lacking.sum()), self.cases.origin
+        gapped, count = listed(gaps, most=6), int(lacking.sum())
         if count <= MAX_DROPPED_SHARE * source.rows:
             source, origin = (
                 (source.take(~lacking), origin[~lacking]) if count else (source, origin)
@@ -179,7 +184,7 @@ class Estimation:
                 f"{imputation_count(source.rows)} times, and the interval allows for that.",
             )
         source = source.take(order := canonical_rows(source))
-        source = _by_gaps(source) if gaps else source
+        source, notes = _by_gaps(source) if gaps else source, (*unassigned, *notes)
         return Completed(source, origin[order], strategy, gaps, self.options.seed, notes)
 
     def _estimate(self, strategy: Strategy) -> Estimated:

@@ -19,6 +19,11 @@ class Strategy:
         """All that an estimate needs, beside the treatment and the outcome."""
         return self.given
 
+    @property
+    def assigning(self) -> tuple[str, ...]:
+        """The columns that assign the treatment. To impute one would blur or fake its work."""
+        return ()
+
 
 @dataclass(frozen=True)
 class Backdoor(Strategy):
@@ -41,6 +46,10 @@ class InstrumentalVariable(Strategy):
     @property
     def columns(self) -> tuple[str, ...]:
         return *self.given, *self.instruments
+
+    @property
+    def assigning(self) -> tuple[str, ...]:
+        return self.instruments
 
 
 @dataclass(frozen=True)
@@ -68,6 +77,10 @@ class Discontinuity(Strategy):
     @property
     def columns(self) -> tuple[str, ...]:
         return *self.given, self.running
+
+    @property
+    def assigning(self) -> tuple[str, ...]:
+        return (self.running,)
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,8 @@ from latentia.latent.summary import block_notice, described_scales
 from latentia.runtime.wording import bulleted, counted, listed, wrapped
 
 MAX_LISTED = 40
+# On real tables, leanings below this confidence are right no more often than a coin.
+WORTH_SAYING = 0.7
 STRENGTH = (
     "r is the correlation of the two ends given their other causes, and no effect. Categories of "
     "three or more levels give it no sign."
@@ -139,7 +141,7 @@ def time_question(order: TimeOrder) -> tuple[str, str]:
 def _doubts(found: DiscoveryRecord) -> Iterator[str]:
     yield bulleted("Conditions:", _cut(map(str, found.conditions)))
     yield wrapped(trust_note(found))
-    likely = (f"{leaning}." for leaning in found.leanings if leaning.confidence >= 0.5)
+    likely = (f"{leaning}." for leaning in found.leanings if leaning.confidence >= WORTH_SAYING)
     yield bulleted("Left open, though the data lean that way:", _cut(likely, 8))
     if found.would_settle:
         question, tiers = time_question(found.would_settle)

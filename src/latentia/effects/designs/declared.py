@@ -50,6 +50,8 @@ def with_design(question: Question) -> tuple[Context, list[Finding]]:
     audit_columns(source.select([*question.asked, *design.columns]), question.asked)
     _require_fitting(design, source, question)
     given = tuple(n for n in source.names if n in question.earlier and n not in design.columns)
+    if isinstance(design, Panel | Rollout):
+        given = tuple(name for name in given if name not in source.structure.columns.values())
     findings = [finding_of(design, given, x, y) for x, y in question.pairs]
     if isinstance(design, Trial):
         findings = [

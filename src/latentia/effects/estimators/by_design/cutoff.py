@@ -1,7 +1,6 @@
 """Regression discontinuity: the jump in the outcome at a cutoff, over that in the treatment."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -21,7 +20,7 @@ from latentia.effects.record import DesignCheck, Profile
 from latentia.effects.strategy import Discontinuity
 from latentia.runtime.arrays import Floats
 from latentia.runtime.wording import counted, figure, listed
-from latentia.stats.influence import LinearEstimate, Ratio
+from latentia.stats.influence import LinearEstimate, OutcomeSum, Ratio
 
 # The density is compared in so many bins a side, over about one standard deviation. Past the rows
 # given here the window narrows, so that the curvature of a normal density never counts as a heap.
@@ -56,7 +55,7 @@ class _Window:
             self._weights[rows] = sign * side.limit_weights(self.bandwidth, pilot)
         self._pilots = [side.solver(2, pilot) for side in self.sides]
 
-    def jump(self, values: Floats) -> LinearEstimate:
+    def jump(self, values: Floats, unit: float = 1.0) -> LinearEstimate:
         noise = np.empty(len(values))
         squares: Any = self._weights**2
         for side, rows, pilot in zip(self.sides, self.rows, self._pilots, strict=True):
@@ -64,7 +63,9 @@ class _Window:
         if (groups := self.frame.structure.groups) is not None:
             squares = np.bincount(groups, squares)
         freedom = squares.sum() ** 2 / (squares @ squares)
-        return LinearEstimate(float(self._weights @ values), self._weights * noise, freedom)
+        weights = self._weights / unit
+        part = OutcomeSum(weights, values, noise)
+        return LinearEstimate(float(weights @ values), weights * noise, freedom, (part,))
 
     def adjusted(self, columns: Floats, covariates: Floats) -> Floats:
         """Less what the covariates explain near the cutoff (Calonico and others 2019)."""
@@ -100,14 +101,12 @@ def discontinuity(frame: Frame, strategy: Discontinuity) -> Fit:
         both = window.adjusted(both, covariates)
     elif names:
         notes.append(f"Too few rows lie near the cutoff to adjust for {listed(names)}.")
-    *jumps, stage = map(window.jump, both.T)
+    stage = window.jump(both[:, -1])
     estimates: dict[str, LinearEstimate | Ratio] = {
-        frame.label(0, at): replace(
-            each, value=each.value / stage.value, influence=each.influence / stage.value
-        )
+        frame.label(0, at): window.jump(outcome, stage.value)
         if window.sharp
-        else Ratio(each, stage)
-        for at, each in enumerate(jumps)
+        else Ratio(window.jump(outcome), stage)
+        for at, outcome in enumerate(both.T[:-1])
     }
     found = [_heaping(window, strategy), *_covariate_jumps(window, names)]
     if not window.sharp:

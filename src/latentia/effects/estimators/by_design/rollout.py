@@ -106,8 +106,9 @@ class _EventStudy:
         else:
             own = (gap - value * weight) / np.sqrt(1 - np.minimum(shares, LARGEST_LEVERAGE))
             spreads = np.array([own @ own, noise @ noise]) + 1e-300
+            spreads /= spreads.sum()
             sizes = np.maximum([_effective(shares) - 1, _effective(noise != 0) - 1], 1)
-            totals, freedom = own - noise, spreads.sum() ** 2 / (spreads**2 / sizes).sum()
+            totals, freedom = own - noise, 1 / (spreads**2 / sizes).sum()
         influence = (totals / weight.sum() / np.bincount(self.rows))[self.rows]
         return LinearEstimate(float(value), influence, max(float(freedom), 1))
 
