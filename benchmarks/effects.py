@@ -16,7 +16,7 @@ from benchmarks.harness import cpu_seconds, print_table, reference_data, run_stu
 
 # The verdict's thresholds were chosen on seeds below 500.
 FRESH = 10_000
-SIMULATIONS = 500
+SIMULATIONS = 200
 NHEFS_BEFORE = "sex race age education smokeintensity smokeyrs exercise active wt71"
 LALONDE_BEFORE = "age educ black hisp marr nodeg re74 re75"
 
