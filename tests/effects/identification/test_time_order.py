@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import latentia as lt
+from benchmarks import design_studies as studies
 from latentia.demo import BEFORE, OUTCOME, TREATMENT, TRUTH, survey
 from tests.rates import at_least, at_most
 
@@ -66,3 +67,9 @@ def test_tiers_mean_the_same_as_before():
     by_tiers, by_before = lt.effect(data, "X", "Y", knowledge=known), lt.effect(data, "X", "Y", "Z")
     assert (by_tiers.verdict, by_tiers.interval) == (by_before.verdict, by_before.interval)
     assert lt.effect(data, "Y", "X", knowledge=known).verdict == "not_a_cause"
+
+
+def test_a_confounder_among_many_weak_ones_is_not_taken_for_a_collider():
+    draw = studies.UNDECLARED["Four that act unevenly"]
+    found = (draw(np.random.default_rng(seed)).ask() for seed in range(30))
+    assert at_least(0.95, ("age" in (answer.adjustment or ()) for answer in found))

@@ -13,11 +13,17 @@ from latentia.effects.identification.search import Searched
 from latentia.effects.identification.witnesses import (
     COLLIDES,
     LIKELY,
+    MARGIN,
     RELATED,
     Witness,
     best_witness,
 )
 from latentia.graph.paths.reachability import possible_ancestors
+
+# Leaving out a true confounder can also cancel a witness's weak effect on the outcome, and each
+# further confounder is one more that may have such an effect. So the equivalence margin shrinks
+# with their number, down to this share, which a strong collider still meets.
+_LEAST_MARGIN = 0.15
 
 
 @dataclass
@@ -38,13 +44,15 @@ def find_colliders(searched: Searched, near: Sequence[str], x: str, y: str) -> M
     above = graph.named(possible_ancestors(graph.links, graph.indices([x, y])))
     # Another collider, if held fixed, would drown the witness; the graph says which those may be.
     doubtful = {name for name in confounders if name in graph.nodes and name not in above}
-    found = MBias()
+    found, margin = MBias(), max(MARGIN / max(len(confounders) - 1, 1), _LEAST_MARGIN)
     for name in (name for name in confounders if name not in causes):
         rests = {frozenset(near) - {name}, frozenset(near) - {name} - doubtful}
         witnesses = [w for rest in rests for w in _witnesses(searched, name, rest, x, y)]
         # Any of the confounders could have been the one that passed for a collider by chance.
         tries = len(set(confounders) - {each.name for each in witnesses})
-        witness, confidence = best_witness(witnesses, searched.assessment.trust, COLLIDES, tries)
+        witness, confidence = best_witness(
+            witnesses, searched.assessment.trust, COLLIDES, tries, margin
+        )
         if witness and confidence >= BAR:
             found.shown[name] = witness
         elif confidence >= LIKELY:

@@ -36,7 +36,11 @@ class Witness:
 
 
 def best_witness(
-    witnesses: Sequence[Witness], trust: float, prior: float, tries: int | None = None
+    witnesses: Sequence[Witness],
+    trust: float,
+    prior: float,
+    tries: int | None = None,
+    margin: float = MARGIN,
 ) -> tuple[str | None, float]:
     """The best that passes the equivalence test, and the confidence in what it shows.
 
@@ -47,7 +51,7 @@ def best_witness(
     passing = {
         each.name: evidence(each.independent, each.dependent)
         for each in sorted(witnesses, key=lambda each: evidence(each.independent, each.dependent))
-        if equivalent(each.independent, each.dependent, MARGIN)
+        if equivalent(each.independent, each.dependent, margin)
     }
     if not passing:
         return None, 0.0
