@@ -4,6 +4,7 @@ import importlib.util
 from collections import Counter
 
 import latentia as lt
+from benchmarks.brute_force import window_edges
 from benchmarks.harness import cpu_seconds, print_table, run_studies
 from latentia.graph.lags import lagged, split
 
@@ -70,6 +71,24 @@ def arrows() -> None:
     )
 
 
+def exactness() -> None:
+    def is_exact(seed: int, lags: int) -> bool:
+        size = 3 if lags == 1 else 2
+        graph = lt.simulate(size, 1, hidden=1, lags=lags, degree=1.4, seed=seed).graph
+        return set(lt.discover(lt.Oracle(graph), lags=lags).graph.edges) == window_edges(
+            graph, lags
+        )
+
+    print_table(
+        "With the oracle, against brute force; one series is hidden",
+        ["Measured series", "Lags", "Processes", "Exact"],
+        (
+            [4 - lags, lags, 150, sum(is_exact(s, lags) for s in range(1000, 1150))]
+            for lags in (1, 2)
+        ),
+    )
+
+
 def wide() -> None:
     truth = lt.simulate(100, 5000, hidden=10, lags=3, seed=1000)
     ours(process(0).data)
@@ -91,4 +110,4 @@ def wide() -> None:
 
 
 if __name__ == "__main__":
-    run_studies([arrows, wide])
+    run_studies([arrows, wide, exactness])

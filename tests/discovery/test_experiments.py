@@ -68,6 +68,15 @@ def test_unknown_targets_are_found_and_orient_their_edges():
     assert at_least(0.9, map(is_right, range(10)))
 
 
+@pytest.mark.parametrize(
+    "options", [{"noise": "uniform"}, {"kind": "nonlinear"}, {"kind": "mixed"}]
+)
+def test_a_node_that_is_set_ignores_its_causes(options):
+    data = trials(rows=4000, experiments=["b"], **options).query("experiment == 'b'")
+    a, b = (data[name].rank(method="dense") for name in "ab")
+    assert abs(a.corr(b)) < 0.08
+
+
 def test_categories_work():
     def is_right(seed):
         data = trials(seed=seed, rows=4000, kind="categorical", experiments=["b"])

@@ -8,6 +8,7 @@ import pytest
 
 import latentia as lt
 from benchmarks.brute_force import window_edges
+from benchmarks.series import between_series
 from latentia.display.result_scenes import scene_of
 from latentia.display.series_scenes import series_scene
 from latentia.graph.lags import copies
@@ -43,6 +44,15 @@ def test_feedback_over_time_gets_both_arrows():
     tables = (lt.simulate(loop, 2000, weights=0.4, seed=s).data for s in range(10))
     graphs = (lt.discover(data, lags=2).graph for data in tables)
     assert at_least(0.8, (g.edge("x[-1]", "y") == g.edge("y[-1]", "x") == "-->" for g in graphs))
+
+
+def test_tails_between_series_are_right_though_some_series_are_hidden():
+    right = []
+    for seed in range(1000, 1015):
+        truth = lt.simulate(6, 1000, hidden=2, lags=2, seed=seed)
+        drawn = between_series(lt.discover(truth.data, lags=2).graph.edges, ["-->"])
+        right += [(a, "-->", b) in truth.graph.edges for a, b in drawn]
+    assert len(right) > 30 and at_least(0.9, right)
 
 
 @pytest.mark.parametrize("seed", range(5))

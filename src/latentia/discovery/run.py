@@ -246,7 +246,7 @@ class Run:
         if not (self.options.weighs_marks and self.sample and self.search.skeleton.order >= 0):
             return None
         found, window = chances(self.features(marks, rival)), self.search.constraints.stationarity
-        return over_window(found, window) if window else found
+        return over_window(found, self.scheduler.test, marks, window) if window else found
 
     def features(self, marks: Marks, rival: Oriented | None) -> Features:
         assert self.sample is not None

@@ -58,7 +58,7 @@ def draw(
     label, values = labels(rows, hard, soft), dict[str, Values]()
     for node in model.order:
         kernel, usual = model.kernels[node], pilot[node]
-        value = kernel.sample([values[parent.name] for parent in kernel.parents], rows, rng)
+        value = kernel.sample([values[parent.name] for parent in kernel.parents], rows, rng).copy()
         is_set, is_pushed = (
             np.isin(label, [name for name, targets in plan.items() if node in targets])
             for plan in (hard, soft)

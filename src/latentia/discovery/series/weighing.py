@@ -1,22 +1,17 @@
 """The confidence in a window's marks, from tests that all end in the present."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 from latentia.discovery.confidence.features import Features
 from latentia.discovery.confidence.model import Chances
 from latentia.discovery.confidence.witnesses import End
+from latentia.discovery.series.tails import tail_chances
 from latentia.discovery.skeleton.stationarity import Stationarity
 from latentia.evidence.independence.batch import Batch, IndependenceTest
 from latentia.evidence.sample import Sample
 from latentia.graph.orientation.marks import Marks
 from latentia.runtime.arrays import Floats
-
-# Simulated processes without a hidden series have at least this trust, and most with one less.
-_NO_FAINT_TIES = 0.98
-# With hidden series, about this share of the otherwise confident tails among several ties is right.
-_AMONG_SEVERAL = 0.55
 
 
 class InThePresent(IndependenceTest):
@@ -58,30 +53,17 @@ class WindowFeatures(Features):
         return [(a, b) for a, b in super()._absent_pairs() if not (self._lag[a] and self._lag[b])]
 
 
-def over_window(chances: Chances, window: Stationarity) -> Chances:
-    """Each copy gets the figures of the newest, whose causes the window shows best.
-
-    A hidden series with a memory ties two others at several lags, ever more faintly. The faint ties
-    are missed, and their absence then passes for proof of a cause. So where two series are tied
-    more than once, their tails are left in doubt, unless the table shows no faint ties at all.
-    """
+def over_window(
+    chances: Chances, test: IndependenceTest, marks: Marks, window: Stationarity
+) -> Chances:
+    """Each copy gets the figures of the newest, whose causes the window shows best."""
 
     def newest(pair: End) -> End:
         return next(window.copies(*pair))
 
-    def series(pair: End) -> frozenset[int]:
-        return frozenset(window.series[list(pair)].tolist())
-
-    ties = Counter(series(pair) for pair in chances.edges if pair == newest(pair))
-
-    def of_mark(end: End) -> float:
-        chance, both = chances.marks[newest(end)], series(end)
-        suspect = window.lag[end[1]] > window.lag[end[0]] and len(both) == 2 and ties[both] > 1
-        doubted = suspect and chances.trust < _NO_FAINT_TIES and chance < 1
-        return min(chance, _AMONG_SEVERAL) if doubted else chance
-
+    of_marks = chances.marks | tail_chances(test.unchecked, marks, window, chances)
     return replace(
         chances,
         edges={pair: chances.edges[min(newest(pair)), max(newest(pair))] for pair in chances.edges},
-        marks={end: of_mark(end) for end in chances.marks},
+        marks={end: of_marks[newest(end)] for end in of_marks},
     )

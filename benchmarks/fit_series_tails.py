@@ -1,0 +1,69 @@
+"""Fit the weights of `discovery/series/tails.py`, on seeds below 1,000, and print them."""
+
+import numpy as np
+import pandas as pd
+from sklearn.linear_model import LogisticRegression
+
+import latentia as lt
+from latentia.data.rows.api import RowOptions
+from latentia.data.rows.steps import read_steps
+from latentia.discovery.confidence.model import chances
+from latentia.discovery.options import Budget, Options
+from latentia.discovery.run import Run, resolved
+from latentia.discovery.series.tails import arrows_between_series, signs
+from latentia.discovery.series.window import window_of_series
+from latentia.graph.lags import unrolled
+from latentia.runtime.executor import Executor
+
+
+def world(seed: int) -> tuple[pd.DataFrame, lt.Graph, int]:
+    """Some are dense or weak, some have a season, and some are measured with noise."""
+    rng = np.random.default_rng([seed, 9])
+    size, lags, rows = (
+        int(rng.integers(3, 9)),
+        int(rng.integers(1, 4)),
+        int(200 * 20 ** rng.random()),
+    )
+    truth = lt.simulate(
+        size, rows, lags=lags, hidden=int(rng.integers(size // 2 + 1)), degree=rng.uniform(1, 3),
+        weights=(0.3, 1.0) if rng.random() < 0.5 else (0.05, 0.7), seed=seed,
+    )  # fmt: skip
+    data = truth.data / truth.data.std()
+    if rng.random() < 0.15:
+        data += rng.normal(size=size) * np.sin(
+            np.arange(rows)[:, None] / rng.uniform(1, 9) + rng.normal(size=size)
+        )
+    if rng.random() < 0.15:
+        data += rng.normal(0, 0.4, data.shape)
+    return data, unrolled(truth.graph, lags), lags
+
+
+def examples(seed: int) -> pd.DataFrame:
+    data, truth, lags = world(seed)
+    sample, options = window_of_series(
+        read_steps(data, RowOptions(), None, None, None), lags, Options()
+    )
+    run, serial = Run(sample, resolved(options, sample)), Executor()
+    run.advance(Budget(), serial)
+    marks, window, names = (
+        run.orient(serial).marks,
+        run.search.constraints.stationarity,
+        sample.names,
+    )
+    arrows, plain = (
+        arrows_between_series(marks, window),
+        chances(run.features(marks, run.order_graph())),
+    )
+    frame = pd.DataFrame(signs(arrows, run.scheduler.test.unchecked, marks, window, plain))
+    return frame.assign(right=[names[a] in truth.ancestors(names[b]) for a, b in arrows])
+
+
+if __name__ == "__main__":
+    with lt.progress(None):
+        table = pd.concat(frame for frame in map(examples, range(500)) if len(frame))
+    right = table.pop("right").astype(bool)
+    fit = LogisticRegression(max_iter=1000).fit(table, right)
+    weights = zip(["constant", *table], [*fit.intercept_, *fit.coef_[0]], strict=True)
+    print({name: round(float(weight), 2) for name, weight in weights})
+    chance = fit.predict_proba(table)[:, 1]
+    print(right.groupby(np.floor(chance * 10) / 10).agg(["size", "mean"]))
