@@ -43,6 +43,7 @@ def test_a_knockout_is_read_from_the_shift_and_counts_as_known():
     found = lt.discover(data, experiments="experiment")
     assert found.graph.edge("b", "c") == "-->"
     assert found.confidence("b", "c").at_a.confidence == 1
+    assert "set b" in lt.report(found).html
     assert "experiments show it" in found.explain("b", "c")
 
 

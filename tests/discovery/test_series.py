@@ -111,7 +111,7 @@ def test_knowledge_holds_at_every_step():
 def test_the_window_is_chosen_from_the_data():
     late = "x[-1] --> x; x[-5] --> y"
     tables = (lt.simulate(late, 600, weights=0.5, seed=s).data for s in range(10))
-    assert at_least(0.95, (lt.discover(data, lags="auto").lags == 5 for data in tables))
+    assert at_least(0.95, (lt.discover(data, lags="auto").lags == 6 for data in tables))
 
 
 @pytest.mark.parametrize(
@@ -122,6 +122,7 @@ def test_the_window_is_chosen_from_the_data():
         (lambda d: d.assign(**{"x[-1]": d.x.shift()}), {}, "named like a lag"),
         (lambda d: d.assign(year=2020 - np.arange(100)), {}, "back in time"),
         (lambda d: d.assign(t=1.1 ** np.arange(100)), {"time": "t"}, "uneven"),
+        (lambda d: d.assign(w=np.nan), {}, "Column 'w' is blank in every row. "),
         (lambda d: d, {"lags": "many"}, "number of steps"),
         (lambda d: d, {"method": "pc"}, "auto and icd"),
         (lambda d: d, {"targets": "x"}, "combined with targets"),

@@ -203,7 +203,8 @@ def _found_time(cells: Cells, passed_over: set[str]) -> dict[str, str]:
             return {"time": name}
     for name in names:
         if cells.kinds[name] in "fiu":
-            changes = np.diff(cells.plain_numbers(name))
+            with np.errstate(invalid="ignore"):
+                changes = np.diff(cells.plain_numbers(name))
             if (usual := np.median(changes)) < 0 and np.isclose(
                 changes, usual, 1e-2, 0
             ).mean() > 0.9:

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from latentia.data.audit.columns import audit_columns
 from latentia.data.rows.steps import MIN_WINDOWS, Steps
 from latentia.discovery.options import Options
 from latentia.discovery.score_based.boss import best_dag
@@ -41,6 +42,8 @@ def window_of_series(steps: Steps, lags: Lags, options: Options) -> tuple[Sample
                 f"Column {name!r} is named like a lag, and would be mistaken for one. Leave it "
                 "out, as `lags` makes its own, or rename it."
             )
+    # Before there are lags, so that an error names only real columns.
+    audit_columns(steps.table)
     named = steps.table.names
     steps = steps.levelled()
     if lags == "auto":
@@ -113,9 +116,10 @@ def _chosen_lags(steps: Steps, options: Options) -> tuple[int, str]:
             f"The window was chosen from the data. Links reach {counted(lags, 'step')} back, the "
             "most that was tried, so longer ones may be missed."
         )
-    return lags, (
+    # A tail is shown by a cause of the cause, which lies a step further back.
+    return lags + 1, (
         f"The window was chosen from the data: up to {counted(widest, 'step')} back, no link "
-        f"is clear beyond {counted(lags, 'step')}."
+        f"is clear beyond {counted(lags, 'step')}. One more was added, which helps to tell causes."
     )
 
 

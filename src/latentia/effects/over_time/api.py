@@ -138,7 +138,7 @@ def _answer(
             task.advance()
     levels = steps.table.levels[steps.table.index(outcome)]
     notes = (
-        f"Held fixed: the last {counted(lags, 'step')} of every series"
+        f"Held fixed: every series up to {counted(lags, 'step')} back"
         + f", and {listed(earlier)} at the same step" * bool(earlier)
         + f". The later values of {treatment} run their own course.",
         *(
