@@ -41,6 +41,8 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         Dispute(min(named := tuple(names[node] for node in nodes), named[::-1]), reason)
         for nodes, reason in oriented.disputed.items()
     )
+    # The notice on scales leads to `latents`, which goes with neither lags nor experiments.
+    may_be_items = options.weighs_marks and not (options.lags or options.experiments)
     return Discovery(
         graph=graph,
         method=options.method,
@@ -71,7 +73,7 @@ def result_of(run: Run, executor: Executor, call: str) -> Discovery:
         ),
         call=call,
         factors=options.factors,
-        item_blocks=item_blocks(sample, graph) if sample and options.weighs_marks else (),
+        item_blocks=item_blocks(sample, graph) if sample and may_be_items else (),
         _provenance=LiveProvenance(search, oriented.marks, graph, sample),
         trust=chances.trust if chances else None,
         would_settle=_question(run, graph, chances),
