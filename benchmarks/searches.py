@@ -84,7 +84,10 @@ def family_accuracy():
             for seed in range(GRAPHS)
         ]
         scores = (
-            [accuracy(lt.discover(s.data, method).graph, s.graph.to_pag()) for s in models]
+            [
+                accuracy(lt.discover(s.data, method).graph.favoured(), s.graph.to_pag())
+                for s in models
+            ]
             for method in (*FAMILY, "auto")
         )
         return rows, *map(mean_accuracy, scores)

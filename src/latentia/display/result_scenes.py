@@ -109,8 +109,7 @@ def _with_doubts(scene: Scene, effect: "Effect") -> Scene:
     if effect.search is None or effect.search.graph != effect.graph:
         return replace(scene, lines=[*scene.lines, *_missing(effect.violations[:MOST_VIOLATIONS])])
     searched = _discovery(effect.search)
-    scene = replace(scene, captions=searched.captions[:1] if effect.search.confidences else ())
-    return replace(scene, lines=searched.lines, doubt=searched.doubt)
+    return replace(scene, lines=searched.lines, doubt=searched.doubt, captions=searched.captions)
 
 
 def _missing(violations: Iterable["Independence"]) -> list[Line]:
