@@ -119,7 +119,7 @@ def test_only_programmes_with_products_need_the_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyscipopt", None)
     assert parse(BURGLARY).bounds("B xor E | C").exact
     assert ring(40).bounds("X40").upper < 0.7
-    with pytest.raises(MissingExtraError, match=r"latentia\[credal\]"):
+    with pytest.raises(MissingExtraError, match=r"pip install \"\.\[credal\]"):
         parse(BURGLARY).bounds("B | C", method="joint")
 
 

@@ -39,7 +39,7 @@ def test_a_damaged_file_is_an_input_error(saved, suffix):
 
 def test_a_missing_extra_names_its_install_command(saved, monkeypatch):
     monkeypatch.setitem(sys.modules, "python_calamine", None)
-    with pytest.raises(InputError, match=r"latentia\[files\]"):
+    with pytest.raises(InputError, match=r"pip install \"\.\[files\]"):
         read_table(saved("x", "table.xlsx"))
 
 

@@ -8,7 +8,7 @@ from latentia.data.table import Table
 from latentia.effects.comparison import Compared, inference
 from latentia.effects.diagnostics.sensitivity import sensitivity
 from latentia.effects.estimation import Estimated, Estimation
-from latentia.effects.estimators.iv import MIN_FIRST_STAGE_F
+from latentia.effects.estimators.by_design.checks import STRONG
 from latentia.effects.estimators.regression import LINEARITY_LEVEL
 from latentia.effects.fit import EstimationOptions, Exposure, UnsupportedError
 from latentia.effects.frame import Frame
@@ -212,10 +212,10 @@ class _Regression:
             )
         stage = moments.slope(instruments[:, 0], arms[:, 0], held)
         strength = stage.value**2 / infer(stage, frame.structure).variance
-        if strength < MIN_FIRST_STAGE_F:
+        if strength < STRONG:
             raise UnsupportedError(
                 f"The instrument {name} is too weak in these data: its F statistic is "
-                f"{strength:.1f}, and at least {MIN_FIRST_STAGE_F:.0f} is needed."
+                f"{strength:.1f}, and at least {STRONG:.0f} is needed."
             )
         reduced = [moments.slope(instruments[:, 0], each, held) for each in self.blends[y].T]
         self.assumptions.append(
