@@ -197,3 +197,13 @@ def test_what_assigns_the_treatment_is_never_imputed(kind, column):
     found, kept = (lt.effect(d, "x", "y", **study.options) for d in (gapped, gapped.dropna()))
     assert found.interval == pytest.approx(kept.interval)
     assert any(f"for lack of {column}" in note for note in found.notes)
+
+
+def test_a_threshold_is_found_in_a_graph_and_named_where_before_leaves_it_out():
+    study = draw(studies.cutoff)
+    graph = "x <-- score --> y; x --> y <-- age"
+    assert lt.effect(study.data, "x", "y", graph=graph).estimate == pytest.approx(
+        study.ask().estimate
+    )
+    hints = lt.effect(study.data, "x", "y", before="age").would_settle
+    assert any("design=lt.Cutoff('score', 50.0)" in hint for hint in hints)

@@ -276,6 +276,18 @@ class Question:
             return source.cells.index
         return range(len(source.cells)) if source.places is None else np.subtract(source.places, 1)
 
+    def unused_numbers(self, used: Collection[str], step: int) -> Table | None:
+        """Every so many rows of the other columns of plain numbers, without an audit."""
+        if not isinstance(source := self._structured, Source):
+            return None
+        cells, taken = Cells(source), {*used, *self.withheld}
+        plain = (name for name in source.names if cells.kinds[name] in "iuf" and name not in taken)
+        if not (names := tuple(plain)[:MAX_OTHERS]):
+            return None
+        values = cells.block(list(names), slice(None, None, step))
+        values = np.where(np.isfinite(values), values, np.nan)
+        return Table(names, ("continuous",) * len(names), ((),) * len(names), values)
+
     def where(self, row: int) -> str:
         """A row by its group and its time."""
         cells, columns = Cells(self._structured), self._structured.structure.columns

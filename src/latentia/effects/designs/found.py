@@ -1,6 +1,6 @@
 """Designs that the table shows though nobody declared them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,7 @@ from latentia.runtime.wording import figure, listed
 EXCEPTIONS = 0.01
 # Arms that a threshold parts differ by more standard deviations than this, heavy tails aside.
 _APART = 0.25
+_GLANCE = 200
 
 
 def with_found_designs(
@@ -34,23 +35,33 @@ def with_found_designs(
     if not isinstance(table, Table) or question.planned or question.follow_up:
         return finding
     arm = arms_of(table, x, y, EstimationOptions(control=question.control))
-    earlier = [name for name in table.names if name in question.earlier]
-    if arm is not None and not (context.stated or table.structure.serial):
-        later = {name for name in table.names if question.search.knowledge.precedes(x, name)}
-        skipped = {x, y, *later, *table.structure.columns.values()}
-        if y not in question.earlier and (rule := _threshold(table, arm, skipped)):
-            return _at_the_cutoff(rule, [n for n in earlier if n != rule.column], x, y)
+    by_rule = arm is not None and not table.structure.serial and y not in question.earlier
+    if arm is not None and by_rule:
+        held = [name for name in table.names if name in question.earlier]
+        deciding = {n for n in table.names if not question.search.knowledge.precedes(x, n)}
+        if context.stated:
+            held = [name for each in finding.strategies[:1] for name in each.given]
+            deciding = set(held)
+        deciding -= {x, y, *table.structure.columns.values()}
+        if rule := _threshold(table, arm, deciding):
+            found = _at_the_cutoff(rule, [name for name in held if name != rule.column], x, y)
+            return replace(found, assumptions=finding.assumptions * context.stated)
     if finding.verdict == "assumed" and not question.needs_arms:
         given = tuple(sorted(finding.strategies[0].given, key=table.index))
         if names := proxies_among(table, x, y, given):
             return _by_proxies(finding, given, names, x, y)
     if finding.verdict in ("assumed", "ambiguous", "confounded"):
-        hints = _shapes(table, arm, context.graph, finding, x, y)
+        hints = list(_shapes(table, arm, context.graph, finding, x, y))
+        if arm is not None and by_rule and (rule := _unused_threshold(question, table, arm)):
+            hints = [
+                f"{x} is decided by whether {rule.column} reaches {figure(rule.value)}, so the "
+                f"arms differ in all that goes with it. Pass design={rule.as_code()}."
+            ]
         return replace(finding, would_settle=(*finding.would_settle, *hints))
     return finding
 
 
-def _threshold(table: Table, arm: Positions, skipped: set[str]) -> Cutoff | None:
+def _threshold(table: Table, arm: Positions, among: Collection[str]) -> Cutoff | None:
     """The column and value that part the arms with the fewest exceptions, if these are few."""
     known = arm >= 0
     smaller = np.bincount(arm[known], minlength=2).min()
@@ -58,17 +69,34 @@ def _threshold(table: Table, arm: Positions, skipped: set[str]) -> Cutoff | None
         return None
     contrast = np.where(known, np.where(arm == 1, 1 / (arm == 1).sum(), -1 / (arm == 0).sum()), 0)
     head = table.values[:: max(table.rows // 1000, 1)]
-    close = np.abs(contrast @ table.values) < _APART * head.std(axis=0)
+    with np.errstate(over="ignore", invalid="ignore"):
+        close = np.abs(contrast @ table.values) < _APART * head.std(axis=0)
     found = []
     for at in np.flatnonzero(~close):
         name, few = table.names[at], 0 < len(table.levels[at]) < 2 * LEAST_VALUES
-        if name not in skipped and not few and table.types[at] != "categorical":
+        if name in among and not few and table.types[at] != "categorical":
             values = table.numbers(name)
             rows = known & ~np.isnan(values)
             exceptions, value = _best_cut(values[rows], arm[rows])
             if exceptions <= EXCEPTIONS * np.bincount(arm[rows], minlength=2).min():
                 found.append((exceptions, name, value))
     return Cutoff(*min(found)[1:]) if found else None
+
+
+def _unused_threshold(question: Question, table: Table, arm: Positions) -> Cutoff | None:
+    """Among the columns that the question leaves out. A few rows show which to read whole."""
+    step = max(table.rows // _GLANCE, 1)
+    glance = question.unused_numbers(table.names, step)
+    if glance is None or glance.rows != len(arm[::step]) or (arm[::step] < 0).all():
+        return None
+    known = arm[::step] >= 0
+    apart = (
+        name
+        for name, values in zip(glance.names, glance.values[known].T, strict=True)
+        if _best_cut(values, arm[::step][known])[0] <= 3 * EXCEPTIONS * known.sum()
+    )
+    whole = question.unused_numbers(set(question.present) - set(apart), 1)
+    return whole and _threshold(whole, arm, whole.names)
 
 
 def _best_cut(values: Floats, arm: Positions) -> tuple[float, float]:
