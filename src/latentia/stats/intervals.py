@@ -20,8 +20,8 @@ from latentia.stats.sampling import Sampling
 _SLIGHT_SKEW = 0.5
 # That of a lognormal variable with sigma 1. More is mostly one outlier, which the variance shows.
 _LARGEST_SKEW = 6.0
-# Where most rows sit at a bound, the short side of an interval keeps this share of its variance.
-# Without it, a mostly zero outcome covered 87%. Only for plain proportions is the variance known.
+# The short side of an interval keeps this share of its variance. Without it, a mostly zero outcome
+# covered 87%, and a lognormal one 92%. Only for plain proportions is the variance known.
 _LEAST_VARIANCE = 0.65
 
 
@@ -106,7 +106,8 @@ class _Group:
                     inf,
                     0.0 if plain else _LEAST_VARIANCE,
                 )
-        return cls(variance, sign * _tilt(part.residuals) * reach, 0.0, _freedom(terms, squares))
+        slope = sign * _tilt(part.residuals) * reach
+        return cls(variance, slope, 0.0, _freedom(terms, squares), _LEAST_VARIANCE)
 
     def inflated(self, factor: float) -> "_Group":
         scaled = (factor * each for each in (self.variance, self.slope, self.curvature))
