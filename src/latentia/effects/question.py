@@ -286,7 +286,7 @@ class Question:
             return None
         values = cells.block(list(names), slice(None, None, step))
         values = np.where(np.isfinite(values), values, np.nan)
-        return Table(names, ("continuous",) * len(names), ((),) * len(names), values)
+        return Table(names, tuple("continuous" for _ in names), ((),) * len(names), values)
 
     def where(self, row: int) -> str:
         """A row by its group and its time."""

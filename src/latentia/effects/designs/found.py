@@ -96,7 +96,7 @@ def _unused_threshold(question: Question, table: Table, arm: Positions) -> Cutof
         if _best_cut(values, arm[::step][known])[0] <= 3 * EXCEPTIONS * known.sum()
     )
     whole = question.unused_numbers(set(question.present) - set(apart), 1)
-    return whole and _threshold(whole, arm, whole.names)
+    return _threshold(whole, arm, whole.names) if whole else None
 
 
 def _best_cut(values: Floats, arm: Positions) -> tuple[float, float]:
