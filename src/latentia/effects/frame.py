@@ -17,7 +17,8 @@ from latentia.runtime.arrays import Floats, Positions
 from latentia.runtime.errors import unknown_name
 from latentia.runtime.wording import counted, listed
 from latentia.stats.bands import Bands
-from latentia.stats.design_matrix import DesignMatrix
+from latentia.stats.coding import Coded, Contrasts, Standardised
+from latentia.stats.design_matrix import BLOCK_CELLS, DesignMatrix
 from latentia.stats.influence import LinearEstimate
 from latentia.stats.levels import MAX_DENSE_LEVELS, indicators, level_contrasts
 from latentia.stats.linalg import centred, joined, standardised
@@ -44,7 +45,7 @@ class Frame:
     outcome: str
     options: EstimationOptions
     stand_ins: StandIns | None = None
-    _straight: dict[str, Floats] = field(default_factory=dict)
+    _straight: dict[str, Coded] = field(default_factory=dict)
 
     @property
     def rows(self) -> int:
@@ -231,15 +232,22 @@ class Frame:
 
     def block(self, name: str) -> Floats:
         """A column free of units, or contrasts of its levels."""
+        return self.coded(name)[:]
+
+    def coded(self, name: str) -> Coded:
+        """The rows of `block`. A large table gets no second copy."""
         if name not in self._straight:
-            if not isinstance(self.source, Table):
-                block = self._root[:, [self.source.index(name)]]
-            elif self.levels(name):
-                block = level_contrasts(self.source.column(name))
-            else:
-                block = standardised(self.source.column(name)[:, None])
-            self._straight[name] = block
+            self._straight[name] = self._coding(name)
         return self._straight[name]
+
+    def _coding(self, name: str) -> Coded:
+        source, at = self.source, self.source.index(name)
+        if not isinstance(source, Table):
+            return self._root[:, [at]]
+        column, levels = source.column(name), source.levels[at]
+        if self.rows * max(len(source.names), len(levels)) > BLOCK_CELLS and not source.missing[at]:
+            return Contrasts(column) if levels else Standardised(column)
+        return level_contrasts(column) if levels else standardised(column[:, None])
 
     def join(self, blocks: Sequence[Floats]) -> Floats:
         return joined(blocks, len(self.treatments))
@@ -261,7 +269,9 @@ class Frame:
     def projection(self, controls: DesignMatrix) -> Projection:
         return Projection(controls, self.structure)
 
-    def regress(self, focus: Floats, controls: Projection | None, responses: Floats) -> Regression:
+    def regress(
+        self, focus: Floats | DesignMatrix, controls: Projection | None, responses: Floats
+    ) -> Regression:
         controls = controls or self.projection(DesignMatrix.of(self.intercept))
         needed = focus.shape[1] + controls.rank + 3
         if self.rows < needed:

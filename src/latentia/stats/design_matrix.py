@@ -14,36 +14,72 @@ if TYPE_CHECKING:
 
 # Up to this many cells (80 MB) are kept. A larger matrix is built anew, a block at a time.
 KEPT_CELLS = 10_000_000
-_BLOCK_CELLS = 1_000_000
+BLOCK_CELLS = 1_000_000
 
 
 class DesignMatrix:
-    """Dense columns, which `build` gives for any rows, followed by sparse `indicators`."""
+    """Dense columns, which `build` gives for any rows, followed by sparse `indicators`.
+
+    Unless it is to `keep` them, it stores no more than one block of them.
+    """
 
     def __init__(
-        self, rows: int, build: Callable[[Rows], Floats], indicators: "csr_array | None" = None
+        self,
+        rows: int,
+        build: Callable[[Rows], Floats],
+        indicators: "csr_array | None" = None,
+        keep: bool = True,
     ) -> None:
         self.rows, self.indicators = rows, indicators
         self.dense_width = build(slice(0, 1)).shape[1]
         self.width = self.dense_width + (0 if indicators is None else indicators.shape[1])
-        self._kept = build(slice(None)) if rows * self.dense_width <= KEPT_CELLS else None
-        self._build = build
+        self._build, self._kept, self._quick = build, None, False
+        if rows * self.dense_width <= (KEPT_CELLS if keep else BLOCK_CELLS):
+            self._kept = self.whole()
 
     @classmethod
     def of(cls, matrix: Floats, indicators: "csr_array | None" = None) -> "DesignMatrix":
-        return cls(len(matrix), matrix.__getitem__, indicators)
+        design = cls(len(matrix), matrix.__getitem__, indicators, keep=False)
+        design._kept = matrix
+        return design
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        return self.rows, self.width
+
+    def whole(self) -> Floats:
+        """All rows of the dense columns, without the temporaries that one `build` would need."""
+        if self._kept is not None or self.rows * self.dense_width <= BLOCK_CELLS:
+            return self.dense(slice(None))
+        matrix = np.empty((self.rows, self.dense_width))
+        for rows, block in self._blocks(self.dense_width):
+            matrix[rows] = block
+        return matrix
+
+    def _derived(
+        self,
+        rows: int,
+        build: Callable[[Rows], Floats],
+        indicators: "csr_array | None",
+        keep: bool = True,
+    ) -> "DesignMatrix":
+        """What is quick to make from kept cells is not kept a second time."""
+        quick = self._quick or self._kept is not None
+        design = DesignMatrix(rows, build, indicators, keep and not quick)
+        design._quick = quick
+        return design
 
     def dense(self, rows: Rows) -> Floats:
         return self._build(rows) if self._kept is None else self._kept[rows]
 
-    def take(self, rows: Rows) -> "DesignMatrix":
+    def take(self, rows: Rows, keep: bool = True) -> "DesignMatrix":
         indicators = None if self.indicators is None else self.indicators[rows]
         at = np.arange(self.rows)[rows]
-        return DesignMatrix(len(at), lambda some: self.dense(at[some]), indicators)
+        return self._derived(len(at), lambda some: self.dense(at[some]), indicators, keep)
 
     def after(self, columns: Floats) -> "DesignMatrix":
         """These columns, and then its own."""
-        return DesignMatrix(
+        return self._derived(
             self.rows, lambda rows: np.hstack([columns[rows], self.dense(rows)]), self.indicators
         )
 
@@ -52,7 +88,7 @@ class DesignMatrix:
         if factors is None:
             return self
         levels = self.indicators
-        return DesignMatrix(
+        return self._derived(
             self.rows,
             lambda rows: self.dense(rows) * factors[rows, None],
             None if levels is None else levels.multiply(factors[:, None]).tocsr(),
@@ -70,7 +106,7 @@ class DesignMatrix:
         return DesignMatrix(self.rows, build, None if levels is None else mixing @ levels)
 
     def _blocks(self, width: int) -> Iterator[tuple[slice, Floats]]:
-        step = max(_BLOCK_CELLS // max(width, 1), 1)
+        step = max(BLOCK_CELLS // max(width, 1), 1)
         for start in range(0, self.rows, step):
             stop_if_abandoned()
             yield slice(start, start + step), self.dense(slice(start, start + step))
@@ -97,6 +133,14 @@ class DesignMatrix:
         if self.indicators is not None:
             product += self.indicators @ coefficients[self.dense_width :]
         return product
+
+    def subtract_from(self, values: Floats, coefficients: Floats) -> None:
+        """values -= X @ coefficients."""
+        for rows, block in self._blocks(self.dense_width):
+            fitted = block @ coefficients[: self.dense_width]
+            if self.indicators is not None:
+                fitted += self.indicators[rows] @ coefficients[self.dense_width :]
+            values[rows] -= fitted
 
     def transposed_times(self, values: Floats) -> Floats:
         """X' @ values."""

@@ -70,12 +70,17 @@ class Projection:
         return columns if self._differencing is None else self._differencing @ columns
 
     def residuals(self, columns: Floats) -> Floats:
+        return self.overwritten(np.array(columns, np.float64))
+
+    def overwritten(self, columns: Floats) -> Floats:
+        """The residuals, for which the memory of `columns` may be used."""
         columns = self.differenced(columns)
         if self.root_weights is not None:
-            columns = columns * self.root_weights[:, None]
+            columns *= self.root_weights[:, None]
         columns = self._within(columns)
         slopes = self._inverse @ self.controls.transposed_times(columns)
-        return columns - self._within(self.controls.times(slopes))
+        self.controls.subtract_from(columns, slopes)
+        return self._within(columns)
 
     @cached_property
     def leverage(self) -> Floats:
@@ -91,17 +96,24 @@ class Regression:
     """
 
     def __init__(
-        self, focus: Floats, controls: Projection, responses: Floats, covariance_of: int = 0
+        self,
+        focus: Floats | DesignMatrix,
+        controls: Projection,
+        responses: Floats,
+        covariance_of: int = 0,
     ) -> None:
         self._controls, self._sampling = controls, controls.sampling
-        left = controls.residuals(np.hstack([focus, responses]))
-        self.focus, left = np.split(left, [focus.shape[1]], axis=1)
+        terms = focus if isinstance(focus, DesignMatrix) else DesignMatrix.of(focus)
+        both = DesignMatrix(
+            terms.rows, lambda rows: np.hstack([terms.dense(rows), responses[rows]]), keep=False
+        )
+        self.focus, left = np.split(controls.overwritten(both.whole()), [terms.width], axis=1)
         self._root = root = whitener(self.focus.T @ self.focus)
         self._inverse = root @ root.T
         self.coefficients = self._inverse @ (self.focus.T @ left)
         self._responses, self._classical = controls.differenced(responses), covariance_of > 0
         self._residuals = left - self.focus @ self.coefficients
-        rows = covariance_of - 1 if covariance_of else len(focus)
+        rows = covariance_of - 1 if covariance_of else terms.rows
         self.freedom = rows - controls.rank - root.shape[1]
         self._hidden: dict[int, Floats] = {}
         if not (self._classical or self._sampling.dependent):

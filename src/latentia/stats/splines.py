@@ -11,6 +11,7 @@ from statistics import NormalDist
 import numpy as np
 
 from latentia.runtime.arrays import Floats, Rows
+from latentia.stats.coding import Coded
 from latentia.stats.linalg import RANK_TOLERANCE, joined, whitener
 from latentia.stats.ranks import scores_if_skewed
 
@@ -24,9 +25,11 @@ class Whitened:
 
     def __init__(self, terms: Floats, others: Floats) -> None:
         self._slopes = np.linalg.lstsq(others, terms, rcond=None)[0]
-        left = terms - others @ self._slopes
-        distinct = np.square(left).sum() > RANK_TOLERANCE * np.square(terms).sum()
-        self._axes = whitener(left.T @ left)[:, : None if distinct else 0] * np.sqrt(len(terms))
+        left = others @ self._slopes
+        left -= terms
+        gram = left.T @ left
+        distinct = gram.trace() > RANK_TOLERANCE * np.einsum("ij,ij->", terms, terms)
+        self._axes = whitener(gram)[:, : None if distinct else 0] * np.sqrt(len(terms))
         self.width = self._axes.shape[1]
 
     def __call__(self, terms: Floats, others: Floats) -> Floats:
@@ -51,10 +54,15 @@ class NaturalSpline:
         return self._curved(self._raw(values), line(values))
 
     def _raw(self, values: Floats) -> Floats:
-        past = np.maximum(values[:, None] - self._knots, 0)
-        cubes = past * past * past
-        steps = (cubes[:, :-1] - cubes[:, -1:]) / (self._knots[-1] - self._knots[:-1])
-        return steps[:, :-1] - steps[:, -1:]
+        # A row for each knot, since numpy is slow along a short last axis.
+        cubes = values - self._knots[:, None]
+        for past in np.maximum(cubes, 0, out=cubes):
+            past *= past * past
+        steps = cubes[:-1]
+        steps -= cubes[-1:]
+        steps /= (self._knots[-1] - self._knots[:-1])[:, None]
+        steps[:-1] -= steps[-1:]
+        return steps[:-1].T
 
 
 class SmoothTerms:
@@ -64,8 +72,9 @@ class SmoothTerms:
     confound. So such a column also gets a spline in its normal scores.
     """
 
-    def __init__(self, values: Floats) -> None:
-        self._values, self._spline = values, NaturalSpline(values)
+    def __init__(self, column: Coded) -> None:
+        values = column[:].ravel()
+        self._column, self._spline = column, NaturalSpline(values)
         self.width = self._spline.width
         self._scores = scores_if_skewed(values)
         if self._scores is not None:
@@ -78,7 +87,7 @@ class SmoothTerms:
         return np.column_stack([self._scores[rows], self._of_scores.at(self._scores[rows])])
 
     def of(self, rows: Rows) -> Floats:
-        values = self._values[rows]
+        values = self._column[rows].ravel()
         if self._scores is None:
             return self._spline.at(values)
         ranked = self._ranked(self._score_terms(rows), line(values))
@@ -90,7 +99,7 @@ def products(a: Floats, b: Floats) -> Floats:
     return (a[:, :, None] * b[:, None, :]).reshape(len(a), -1)
 
 
-def interaction_count(blocks: Sequence[Floats]) -> int:
+def interaction_count(blocks: Sequence[Coded]) -> int:
     widths = np.array([block.shape[1] for block in blocks], int)
     return int(widths.sum() ** 2 - np.square(widths).sum()) // 2
 

@@ -161,9 +161,9 @@ def _means(
     smoother = np.linalg.pinv(basis.T @ weighted) @ np.column_stack([np.ones(len(doses)), wanted]).T
     found = []
     for at, point in enumerate(wanted):
-        steps = surface.focus(point - own)
-        added = fit.estimate(shares @ steps, 0, weighted @ smoother[:, at])
-        values = outcome + steps @ fit.coefficients[:, 0]
+        steps = surface.focus((point - own).__getitem__)
+        added = fit.estimate(steps.transposed_times(shares), 0, weighted @ smoother[:, at])
+        values = outcome + steps.times(fit.coefficients[:, 0])
         spread = shares * (values - shares @ values)
         mean = replace(added, value=added.value + float(shares @ outcome), sums=())
         found.append(replace(mean, influence=added.influence + spread))

@@ -7,6 +7,9 @@ from latentia.data.audit.columns import audit_columns
 from latentia.data.covariance import Covariance
 from latentia.data.schema.infer import exclusion
 from latentia.data.table import Table
+from latentia.discovery.live_provenance import MAX_COLUMNS_LISTED
+from latentia.discovery.results.discovery import Discovery
+from latentia.discovery.results.provenance import Provenance
 from latentia.effects.assemble import Context
 from latentia.effects.identification.finding import Finding
 from latentia.effects.identification.search import Searched, SearchOptions
@@ -20,6 +23,7 @@ from latentia.runtime.errors import InputError
 from latentia.runtime.executor import open_executor
 from latentia.runtime.names import as_names
 from latentia.runtime.wording import listed
+from latentia.stats.design_matrix import BLOCK_CELLS
 from latentia.stats.levels import MAX_DENSE_LEVELS
 
 
@@ -61,7 +65,17 @@ def with_search(question: Question) -> tuple[Context, list[Finding]]:
         if resamples:
             shares = verdict_shares(sample, plan, question.pairs, resamples, executor)
             findings = [replace(f, stability=s) for f, s in zip(findings, shares, strict=True)]
+    if searched.found and sample.rows * len(sample.names) > BLOCK_CELLS:
+        searched = replace(searched, found=_without_rows(searched.found))
     return context_of(searched, source, left_out), findings
+
+
+def _without_rows(found: Discovery) -> Discovery:
+    """With its evidence written out, which frees the search's copies of a large table."""
+    if len(found.graph.nodes) > MAX_COLUMNS_LISTED:
+        return found
+    live = found._provenance
+    return replace(found, _provenance=Provenance(live.edges, live.separators))
 
 
 def _is_wide(table: Table, name: str) -> bool:

@@ -37,7 +37,7 @@ def _gram(frame: Frame, covariates: Sequence[str], last: list[Floats]) -> tuple[
     """The centred products of the main effects and of `last`, and the width of each block."""
     from scipy.sparse import hstack
 
-    dense = [frame.block(n) for n in covariates if len(frame.levels(n)) <= MAX_DENSE_LEVELS]
+    dense = [frame.coded(n) for n in covariates if len(frame.levels(n)) <= MAX_DENSE_LEVELS]
     table = frame.source
     sparse = [
         sparse_indicators(table.column(n))[:, 1:]
@@ -48,6 +48,7 @@ def _gram(frame: Frame, covariates: Sequence[str], last: list[Floats]) -> tuple[
         len(last[0]),
         lambda rows: np.hstack([block[rows] for block in (frame.intercept, *last, *dense)]),
         hstack(sparse, "csr") if sparse else None,
+        keep=False,
     )
     gram = frame.projection(design).gram
     if frame.intercept.size:

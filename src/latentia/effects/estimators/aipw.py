@@ -23,12 +23,7 @@ _LARGEST_WEIGHT = 0.9
 def aipw(frame: Frame, strategy: Backdoor) -> Fit:
     """Each arm against the control. It is right if either of its two models is."""
     covariates = Covariates(frame, strategy.given)
-    nuisance = Nuisance(frame, covariates)
-
-    def predict(train: Flags) -> Floats:
-        return np.dstack([nuisance.propensities(train), nuisance.outcomes(train)])
-
-    splits = list(cross_fitted(frame, predict, frame.arm))
+    splits = _predictions(Nuisance(frame, covariates))
     positivity = Positivity(frame, strategy.given, np.mean([s[:, :, 0] for s in splits], axis=0))
 
     def combined(signs: dict[int, int], response: int, among: int) -> LinearEstimate:
@@ -47,6 +42,15 @@ def aipw(frame: Frame, strategy: Backdoor) -> Fit:
     exposures = (frame.exposure(estimates, strategy.given),)
     method, notes = "cross-fitted doubly robust weighting (AIPW)", tuple(covariates.notes)
     return positivity.judged(Fit(method, estimates, exposures, mean=mean, notes=notes))
+
+
+def _predictions(nuisance: Nuisance) -> list[Floats]:
+    """For each split, by row and arm: the propensity, and then the mean of each response."""
+
+    def predict(train: Flags) -> Floats:
+        return np.dstack([nuisance.propensities(train), nuisance.outcomes(train)])
+
+    return list(cross_fitted(nuisance.frame, predict, nuisance.frame.arm))
 
 
 def _combination(

@@ -47,7 +47,7 @@ class Covariates:
         self.frame, self.names, self.notes = frame, tuple(names), list[str]()
         self._many_levels = [n for n in names if len(frame.levels(n)) > MAX_DENSE_LEVELS]
         self._names = [name for name in names if name not in self._many_levels]
-        self._straight = [frame.block(name) for name in self._names]
+        self._straight = [frame.coded(name) for name in self._names]
         self._steps: list[tuple[str, float]] = []
         self._smooth: dict[str, SmoothTerms] = {}
         self._cells: list[Floats] = []
@@ -70,7 +70,10 @@ class Covariates:
     @property
     def straight(self) -> Floats:
         """The main effects of the columns that have few levels or none."""
-        return self.frame.join(self._straight)
+        return self.straight_in(slice(None))
+
+    def straight_in(self, rows: Rows) -> Floats:
+        return joined([block[rows] for block in self._straight], len(self.frame.intercept[rows]))
 
     @property
     def straight_width(self) -> int:
@@ -112,7 +115,7 @@ class Covariates:
         trend = frame.structure.columns.get("time") if frame.structure.serial else None
         costs = {name: frame.cost(name) for name in names if name != trend}
         if len(numeric) <= room:
-            smooth = {n: SmoothTerms(frame.block(n)[:, 0]) for n in numeric if n != trend}
+            smooth = {n: SmoothTerms(frame.coded(n)) for n in numeric if n != trend}
             own = {name: terms for name, terms in smooth.items() if costs[name] <= MAX_OWN_COST}
             for chosen in (smooth, own):
                 if (width := sum(t.width * costs[name] for name, t in chosen.items())) <= room:
@@ -125,7 +128,7 @@ class Covariates:
                 self._cells = [level_contrasts(cells.ravel())]
                 return
         crossed = [name for name in names if name != frame.structure.columns.get("time")]
-        if 0 < interaction_count([frame.block(name) for name in crossed]) <= room:
+        if 0 < interaction_count([frame.coded(name) for name in crossed]) <= room:
             self._crossed = crossed
 
     def _dense(self, rows: Rows) -> Floats:
@@ -134,7 +137,7 @@ class Covariates:
         blocks: list[Any] = [
             self.frame.intercept[rows],
             *straight,
-            *(self.frame.block(name)[rows] > cut for name, cut in self._steps),
+            *(self.frame.coded(name)[rows] > cut for name, cut in self._steps),
             *(terms.of(rows) for terms in self._smooth.values()),
             *(cells[rows] for cells in self._cells),
             *([interactions(crossed)] if crossed else []),
@@ -168,9 +171,7 @@ class Covariates:
         )
         arms = frame.treatments.shape[1]
         for _ in range(min(MAX_JUMPS, frame.room(self.design.dense_width) + 2)):
-            design = self.design if rows.step == 1 else self.design.take(rows)
-            whole = rows.step == 1 and frame.structure.plain
-            left = (self.projection if whole else Projection(design)).residuals(targets)
+            left = self._projection_in(rows).residuals(targets)
             own, outcome = left[:, :arms], left[:, arms:]
             outcome -= own @ np.linalg.lstsq(own, outcome)[0]
             if coded := next(
@@ -193,10 +194,15 @@ class Covariates:
                     f"The adjustment allows for a jump where {name} reaches {figure(above)}."
                 )
 
+    def _projection_in(self, rows: slice) -> Projection:
+        if rows.step > 1:
+            return Projection(self.design.take(rows))
+        return self.projection if self.frame.structure.plain else Projection(self.design)
+
     def _add_step(self, rows: slice, residuals: Floats) -> bool:
         found = {}
         for name in self._jumping:
-            values, smooth = self.frame.block(name)[rows, 0], self._smooth[name]
+            values, smooth = self.frame.coded(name)[rows][:, 0], self._smooth[name]
             steps = [values > cut for stepped, cut in self._steps if stepped == name]
             terms = np.column_stack([line(values), smooth.of(rows), *steps])
             found[name] = jumps.sharpest_jump(values, terms, residuals)

@@ -43,6 +43,9 @@ class Nuisance:
         own = self.frame.learning_weights(self.frame.treatments)[used]
         return used, own * weights / weights.mean()
 
+    def _held_out(self, train: Flags) -> DesignMatrix:
+        return self.design.take(~train, keep=False)
+
     def _sampling_weights(self, rows: Flags) -> Floats | None:
         """Of these among the rows that are learned from."""
         weights = self.frame.structure.weights
@@ -77,7 +80,7 @@ class Nuisance:
         """The probability of each arm."""
         if (model := self.frame.options.treatment_model) is None:
             fit = self._logistic.refit(train[self._used])
-            return self._logistic.probabilities(self.design.take(~train), fit)
+            return self._logistic.probabilities(self._held_out(train), fit)
         if not hasattr(model, "predict_proba"):
             raise InputError(
                 f"{self.frame.treatment!r} has levels, so treatment_model must be a classifier "
@@ -135,9 +138,7 @@ class Nuisance:
             shared + self._ridge(design, left, rows[self._used], own)
             for rows, own in zip(arms, arm_penalties, strict=True)
         ]
-        return (
-            self.design.take(~train).times(np.hstack(slopes)).reshape(-1, len(arms), left.shape[1])
-        )
+        return self._held_out(train).times(np.hstack(slopes)).reshape(-1, len(arms), left.shape[1])
 
     @cached_property
     def _outcome_plan(self) -> tuple[Any, Floats, list[Floats]]:
@@ -157,7 +158,7 @@ class Nuisance:
             return self._by_model(model, targets, train, ~train)
         learning = self._learning, targets[self._used], train[self._used]
         penalties = self._penalties(*learning, self.covariates.penalties)
-        return self.design.take(~train).times(self._ridge(*learning, penalties))
+        return self._held_out(train).times(self._ridge(*learning, penalties))
 
     def _fitted(self, model: Any, target: Any, train: Flags) -> Any:
         model, weights = _fresh(model), self.frame.structure.weights

@@ -1,6 +1,6 @@
 """Regression adjustment, with a check that a straight line fits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -13,11 +13,12 @@ from latentia.effects.estimators.nuisance import partialled_out
 from latentia.effects.fit import EstimationOptions, Fit
 from latentia.effects.frame import Frame
 from latentia.effects.strategy import Backdoor
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.wording import figure
+from latentia.stats.design_matrix import DesignMatrix
 from latentia.stats.influence import LinearEstimate
 from latentia.stats.ranks import scores_if_skewed
-from latentia.stats.splines import NaturalSpline, SmoothTerms, Whitened, line, products
+from latentia.stats.splines import NaturalSpline, SmoothTerms, Whitened, line
 
 # Two tests share the 1% of linear tables that may needlessly get the wider interval of a spline.
 LINEARITY_LEVEL = 0.005
@@ -134,30 +135,38 @@ class ResponseSurface:
     def __init__(self, frame: Frame, covariates: Covariates) -> None:
         assert isinstance(frame.source, Table)
         self.frame, self.doses = frame, frame.source.column(frame.treatment)
-        self.terms, self.modifiers = _DoseTerms(self.doses), covariates.straight
-        self.modifiers = frame.structure.centred(self.modifiers)
+        self.terms, self._covariates = _DoseTerms(self.doses), covariates
         width = 1 + self.terms.width
         room = frame.room(covariates.design.dense_width // 2 + width)
         room -= int((frame.redundancy(frame.treatments, frame.responses[:, :1]) - 1) * width)
-        if self.modifiers.shape[1] > min(room, MAX_MODIFIERS):
-            self.modifiers = frame.join([])
+        self._modified = covariates.straight_width <= min(room, MAX_MODIFIERS)
+        straight = DesignMatrix(frame.rows, covariates.straight_in, keep=False)
+        self._centres = straight.transposed_times(frame.shares) if self._modified else np.empty(0)
         self.bends = self.varies = False
         self.fitted = room >= 0
         if self.fitted:
-            focus = self.focus(self.terms.at(self.doses))
+            focus = self.focus(lambda rows: self.terms.at(self.doses[rows]))
             self.fit = frame.regress(focus, covariates.projection, frame.responses)
             self.bends = self.fit.rejects_zero(slice(1, width), LINEARITY_LEVEL, frame.asked)
             self.varies = self.fit.rejects_zero(slice(width, None), LINEARITY_LEVEL, frame.asked)
 
-    def focus(self, along: Floats) -> Floats:
+    def focus(self, along: Callable[[Rows], Floats]) -> DesignMatrix:
         """Each row's terms in the dose, and the products of their line with the covariates."""
-        return np.hstack([along, products(along[:, :1], self.modifiers)])
+
+        def build(rows: Rows) -> Floats:
+            terms = along(rows)
+            if not self._modified:
+                return terms
+            modifiers = self._covariates.straight_in(rows) - self._centres
+            return np.hstack([terms, terms[:, :1] * modifiers])
+
+        return DesignMatrix(self.frame.rows, build, keep=False)
 
     def mean_slopes(self) -> dict[str, LinearEstimate]:
-        steps = self.focus(self.terms.slopes(self.doses))
+        steps = self.focus(lambda rows: self.terms.slopes(self.doses[rows]))
         found, shares = {}, self.frame.shares
-        for response, slopes in enumerate((steps @ self.fit.coefficients).T):
-            mean = self.fit.estimate(shares @ steps, response)
+        for response, slopes in enumerate(steps.times(self.fit.coefficients).T):
+            mean = self.fit.estimate(steps.transposed_times(shares), response)
             # Other rows would have other slopes to average.
             influence = mean.influence + shares * (slopes - mean.value)
             found[self.frame.label(0, response)] = replace(mean, influence=influence)
@@ -169,7 +178,7 @@ class ResponseSurface:
         if (weights := frame.structure.weights) is not None:
             points = np.quantile(self.doses, quantiles, weights=weights, method="inverted_cdf")
         along = self.terms.at(points)
-        changes = np.hstack([along - along[0], np.zeros((len(points), self.modifiers.shape[1]))])
+        changes = np.hstack([along - along[0], np.zeros((len(points), len(self._centres)))])
         return {
             frame.label(
                 0, 0, f"{frame.treatment} = {figure(point)} against {figure(points[0])}"

@@ -99,7 +99,7 @@ def _modifiers(frame: Frame, covariates: Covariates, strategy: Backdoor) -> list
         and len(frame.levels(name)) <= MAX_DENSE_LEVELS
         and frame.cost(name) <= MAX_OWN_COST
     ]
-    width = sum(frame.block(name).shape[1] for name in names)
+    width = sum(frame.coded(name).shape[1] for name in names)
     room = min(frame.room(covariates.design.dense_width), np.bincount(frame.arm).min() // 10)
     return names if width <= MAX_MODIFIERS and width * (len(frame.arms) - 1) <= room else []
 
