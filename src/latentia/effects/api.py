@@ -33,7 +33,7 @@ from latentia.latent.result import HiddenCauses, Latents
 from latentia.runtime.calls import describe_call
 from latentia.runtime.decoding import with_encoding
 from latentia.runtime.errors import InputError, check_choice, check_count, check_share
-from latentia.runtime.executor import Workers
+from latentia.runtime.executor import Executor, Workers, open_executor
 from latentia.runtime.names import Name, Names, as_names
 from latentia.runtime.progress import Task
 
@@ -166,7 +166,8 @@ def effect(
         test: The independence test, as in `discover`.
         alpha: Its level.
         resamples: Repeat search and verdict on this many halves of the rows, for `stability`.
-        workers: A number of threads, or a `distributed.Client`. The answer does not depend on it.
+        workers: A number of threads, or a `distributed.Client`, for tests, resamples, subgroups and
+            the pairs of a table. The answer does not depend on it.
         seed: The seed of everything random.
         columns: Use only these columns.
         exclude: Leave these columns out.
@@ -224,9 +225,13 @@ def effect(
         estimand, control, outcome_model, treatment_model, seed, question.follow_up, horizon, scale,
         estimator, planned, isinstance(design, Rollout),
     )  # fmt: skip
-    if _is_one(treatment) and _is_one(outcome):
-        return _answer(context, findings[0], question.pairs[0], options, call)
-    return _table(context, findings, question, options, call)
+    # Each estimate at work holds its own copy of the rows, so they get threads only on request.
+    with open_executor(1 if workers is None else workers) as executor:
+        if not question.pairs[1:]:
+            context = replace(context, requests=replace(context.requests, executor=executor))
+        if _is_one(treatment) and _is_one(outcome):
+            return _answer(context, findings[0], question.pairs[0], options, call)
+        return _table(context, findings, question.pairs, options, call, executor)
 
 
 def _latents_behind(graph: object, asked: Sequence[str]) -> Latents:
@@ -282,17 +287,31 @@ def _is_one(names: Names) -> bool:
 def _table(
     context: Context,
     findings: Sequence[Finding],
-    question: Question,
+    pairs: Sequence[Pair],
     options: EstimationOptions,
     call: str,
+    executor: Executor,
 ) -> EffectTable:
     effects: list[Effect] = []
     refused = []
+    # No estimate reads the search, which would travel back with each answer.
+    shared = replace(context, search=None), options, call
+    answers = executor.map(_answer_or_refusal, shared, zip(findings, pairs, strict=True))
     with Task("Estimating effects", len(findings)) as task:
-        for finding, (x, y) in zip(findings, question.pairs, strict=True):
-            try:
-                effects.append(_answer(context, finding, (x, y), options, call))
-            except UnsupportedError as error:
-                refused.append((x, y, str(error)))
+        for pair, found in zip(pairs, answers, strict=True):
+            if isinstance(found, str):
+                refused.append((*pair, found))
+            else:
+                effects.append(replace(found, graph=context.graph, search=context.search))
             task.advance()
     return EffectTable(tuple(effects), tuple(refused), context.graph, call)
+
+
+def _answer_or_refusal(
+    shared: tuple[Context, EstimationOptions, str], asked: tuple[Finding, Pair]
+) -> Effect | str:
+    context, options, call = shared
+    try:
+        return _answer(context, *asked, options, call)
+    except UnsupportedError as error:
+        return str(error)

@@ -18,6 +18,7 @@ from latentia.effects.frame import Frame
 from latentia.effects.record import ByLevel
 from latentia.effects.strategy import Backdoor
 from latentia.runtime.arrays import Floats, Positions
+from latentia.runtime.executor import Executor
 from latentia.runtime.wording import counted, listed
 
 PREDICTED = "predicted effect"
@@ -38,7 +39,12 @@ class Modifiers:
 
 
 def modifiers(
-    estimation: Estimation, strategy: Backdoor, label: str, offered: Sequence[str], doubt: float
+    estimation: Estimation,
+    strategy: Backdoor,
+    label: str,
+    offered: Sequence[str],
+    doubt: float,
+    executor: Executor,
 ) -> Modifiers:
     """Among the covariates, and the further columns that are `offered`."""
     source = estimation.source
@@ -66,7 +72,7 @@ def modifiers(
         splits.append(Split.of_numbers(PREDICTED, _placed(learner.predicted(), whole, source)))
     final = EffectLearner(frame, names, _residuals(whole, label, np.arange(frame.rows)))
     held_out = replace(rows, table=rows.table.take(second), origin=rows.origin[second])
-    confirmed, found = _confirmed(estimation, held_out, label, splits, doubt)
+    confirmed, found = _confirmed(estimation, held_out, label, splits, doubt, executor)
     return Modifiers(confirmed, found, _placed(final.predicted(), whole, source))
 
 
@@ -77,14 +83,19 @@ def _placed(values: Floats, prepared: Prepared, source: Table) -> Floats:
 
 
 def _confirmed(
-    estimation: Estimation, rows: Completed, label: str, splits: Sequence[Split], doubt: float
+    estimation: Estimation,
+    rows: Completed,
+    label: str,
+    splits: Sequence[Split],
+    doubt: float,
+    executor: Executor,
 ) -> tuple[tuple[str, ...], Subgroups]:
     """Bonferroni's correction is for the candidates, since the other half chose them."""
     little = "That is no proof that it is the same for all."
     if not splits:
         note = f"On half of the rows, the effect seemed to vary with no column. {little}"
         return (), Subgroups(ByLevel(), {}, (note,))
-    tried = subgroups(estimation, rows, label, splits, doubt)
+    tried = subgroups(estimation, rows, label, splits, doubt, executor)
     p_values = {name: min(p * len(splits), 1.0) for name, p in tried.p_values.items()}
     confirmed = tuple(name for name, p in p_values.items() if p < LEVEL)
     kept = ByLevel({s.label: s for s in tried.found.values() if s.column in confirmed})

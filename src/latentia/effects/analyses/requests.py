@@ -1,7 +1,7 @@
 """`by`, `through` and `doses`: checked, read, and added to an answer."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Literal
 
@@ -20,6 +20,7 @@ from latentia.effects.strategy import Backdoor, Strategy
 from latentia.graph.graph import Graph
 from latentia.graph.identification.adjustment import Adjustment
 from latentia.runtime.errors import InputError, LimitError
+from latentia.runtime.executor import Executor
 from latentia.runtime.names import Names, as_names
 from latentia.runtime.wording import listed
 
@@ -31,7 +32,7 @@ class Requests:
     """`by` are named columns, and `search` asks to find them. Empty `doses` are to be chosen.
 
     `others` are the columns that the analysis does not use, of which those `between` are known to
-    come after the treatment and before the mediators.
+    come after the treatment and before the mediators. Subgroups run on the `executor`.
     """
 
     by: tuple[str, ...] = ()
@@ -40,6 +41,7 @@ class Requests:
     doses: tuple[float, ...] | None = None
     others: Table | None = None
     between: tuple[str, ...] = ()
+    executor: Executor = field(default_factory=Executor)
 
     @classmethod
     def of(cls, by: Names | None, through: Names | None, doses: Doses) -> "Requests":
@@ -73,7 +75,7 @@ def with_requests(
     """`stated` means that the effect's graph is the user's own."""
     label = effect.contrasts[0].label
     if requests.by:
-        effect = _with_subgroups(effect, estimation, strategy, requests.by, stated, doubt)
+        effect = _with_subgroups(effect, estimation, strategy, requests, stated, doubt)
     if not (requests.search or requests.through or requests.doses is not None):
         return effect
     if not isinstance(strategy, Backdoor):
@@ -83,7 +85,7 @@ def with_requests(
         )
     if requests.search:
         offered = _further_covariates(effect, strategy) if stated else ()
-        found = modifiers(estimation, strategy, label, offered, doubt)
+        found = modifiers(estimation, strategy, label, offered, doubt, requests.executor)
         assert effect._rows
         effect = replace(
             effect,
@@ -119,12 +121,13 @@ def _with_subgroups(
     effect: Effect,
     estimation: Estimation,
     strategy: Strategy,
-    by: Sequence[str],
+    requests: Requests,
     stated: bool,
     doubt: float,
 ) -> Effect:
     graph, x, y, source = effect.graph, effect.treatment, effect.outcome, estimation.source
     assert isinstance(source, Table)
+    by = requests.by
     for name in (name for name in by if name in graph.descendants(x)):
         raise InputError(
             f"In the graph, {x!r} changes {name!r}, so its subgroups are other people under each "
@@ -135,7 +138,7 @@ def _with_subgroups(
         strategy = Backdoor(estimation.in_table_order(_valid_with(graph, x, y, drawn, strategy)))
     splits = [Split.of(source, name) for name in by]
     rows = estimation.completed(strategy)
-    found = subgroups(estimation, rows, effect.contrasts[0].label, splits, doubt)
+    found = subgroups(estimation, rows, effect.contrasts[0].label, splits, doubt, requests.executor)
     unsure = [name for name in by if name not in strategy.given and not (stated and name in drawn)]
     settled = f"{x} does not change {listed(unsure, last='or')}."
     return replace(

@@ -19,8 +19,10 @@ from latentia.effects.estimation import Completed, Estimation
 from latentia.effects.fit import UnsupportedError
 from latentia.effects.outcomes.horizon import settled_horizon
 from latentia.effects.record import ByLevel, Subgroup
+from latentia.effects.strategy import Strategy
 from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.errors import LimitError
+from latentia.runtime.executor import Executor
 from latentia.runtime.progress import Task
 from latentia.runtime.wording import counted
 
@@ -73,7 +75,12 @@ class Subgroups:
 
 
 def subgroups(
-    estimation: Estimation, rows: Completed, label: str, splits: Sequence[Split], doubt: float
+    estimation: Estimation,
+    rows: Completed,
+    label: str,
+    splits: Sequence[Split],
+    doubt: float,
+    executor: Executor,
 ) -> Subgroups:
     """Of the contrast with this label."""
     cells = [
@@ -87,7 +94,7 @@ def subgroups(
             f"`by` makes {len(cells):,} subgroups, and the limit is {MAX_SUBGROUPS}. Merge levels."
         )
     masks = [split.codes[rows.origin] == code for split, code in cells]
-    compared, shared, refusals = _estimates(estimation, rows, label, masks)
+    compared, shared, refusals = _estimates(estimation, rows, label, masks, executor)
     scale, level, found = estimation.options.scale, joint_level(shared), ByLevel[Subgroup]()
     for at, (split, code) in enumerate(cells):
         entry = Subgroup(split.labels[code], split.column, int(masks[at].sum()), refusals.get(at))
@@ -124,25 +131,25 @@ def _unplaced(splits: Sequence[Split], origin: Positions) -> Iterator[str]:
 
 
 def _estimates(
-    estimation: Estimation, rows: Completed, label: str, masks: Sequence[Flags]
+    estimation: Estimation, rows: Completed, label: str, masks: Sequence[Flags], executor: Executor
 ) -> tuple[dict[int, Compared], Floats, dict[int, str]]:
     """The subgroups that can be estimated, their correlations, and why the others cannot."""
     source, runs, refusals = estimation.source, list[dict[int, Compared]](), dict[int, str]()
     assert isinstance(source, Table)
     totals: dict[int, Floats] = {}
+    shared = estimation, rows.strategy, label
     for table in rows:
         runs.append({})
+        parts = ((table.take(mask), rows.origin[mask]) for mask in masks)
         with Task("Estimating subgroups", len(masks)) as task:
-            for at, mask in enumerate(masks):
-                try:
-                    comparand, origin = _within(estimation, rows, table, mask, label)
-                    runs[-1][at] = comparand.inferred()
-                except UnsupportedError as error:
-                    refusals.setdefault(at, str(error))
+            for at, found in enumerate(executor.map(_estimate_or_refusal, shared, parts)):
+                if isinstance(found, str):
+                    refusals.setdefault(at, found)
                 else:
+                    runs[-1][at], origin, own = found
                     if at not in totals:
                         influence = np.zeros(source.rows)
-                        influence[origin] = comparand.influence(estimation.options.scale)
+                        influence[origin] = own
                         totals[at] = source.structure.totals(influence)
                 task.advance()
     kept = [at for at in range(len(masks)) if at not in refusals]
@@ -150,35 +157,46 @@ def _estimates(
     return compared, correlations([totals[at] for at in kept]), refusals
 
 
+def _estimate_or_refusal(
+    shared: tuple[Estimation, Strategy, str], part: tuple[Table, Positions]
+) -> tuple[Compared, Positions, Floats] | str:
+    """An estimate comes with its rows, and their influence values."""
+    try:
+        comparand, origin = _within(*shared, *part)
+        return comparand.inferred(), origin, comparand.influence(shared[0].options.scale)
+    except UnsupportedError as error:
+        return str(error)
+
+
 def _within(
-    estimation: Estimation, rows: Completed, table: Table, mask: Flags, label: str
+    estimation: Estimation, strategy: Strategy, label: str, table: Table, origin: Positions
 ) -> tuple[RawComparison, Positions]:
     (x, y), bare = estimation.pair, estimation.bare
     if bare.arms:
-        mask = _with_arms_of_some_size(estimation, table, mask, label)
+        if not (kept := _in_arms_of_some_size(estimation, table, label)).all():
+            table, origin = table.take(kept), origin[kept]
         estimation = copy(estimation)
         estimation.cases = copy(estimation.cases)
         estimation.cases.options = replace(estimation.options, control=bare.arms[0])
-    table = table.take(mask)
     if follow_up := estimation.options.follow_up:
         arms = (table.column(x) * bool(bare.arms)).astype(np.intp)
         times, status = table.column(y), table.column(follow_up.event)
         settled_horizon(follow_up, times, status, arms, estimation.cases.horizon)
-    given = tuple(name for name in rows.strategy.given if np.ptp(table.column(name)))
-    prepared = estimation.prepared(table, rows.origin[mask], replace(rows.strategy, given=given))
+    given = tuple(name for name in strategy.given if np.ptp(table.column(name)))
+    prepared = estimation.prepared(table, origin, replace(strategy, given=given))
     if label not in (fit := prepared.fit()).estimates:
         raise UnsupportedError(f"These rows cannot support an estimate for {label}.")
     return RawComparison.of(prepared.frame, fit, *prepared.frame.position(label)), prepared.origin
 
 
-def _with_arms_of_some_size(estimation: Estimation, table: Table, mask: Flags, label: str) -> Flags:
+def _in_arms_of_some_size(estimation: Estimation, table: Table, label: str) -> Flags:
     (x, y), bare = estimation.pair, estimation.bare
     levels, codes = table.levels[table.index(x)], table.column(x).astype(np.intp)
-    sizes = np.bincount(codes[mask & ~np.isnan(table.column(y))], minlength=len(levels))
+    sizes = np.bincount(codes[~np.isnan(table.column(y))], minlength=len(levels))
     for level in (bare.arms[0], bare.arms[bare.position(label)[0] + 1]):
         if (size := sizes[levels.index(level)]) < MIN_ROWS_PER_ARM:
             raise UnsupportedError(
                 f"It has {counted(size, 'row') if size else 'no row'} with {x} = {level}, and a "
                 f"comparison needs {MIN_ROWS_PER_ARM} in each arm."
             )
-    return mask & (sizes >= MIN_ROWS_PER_ARM)[codes]
+    return (sizes >= MIN_ROWS_PER_ARM)[codes]
