@@ -37,17 +37,16 @@ def test_resamples_are_searched_on_the_workers(cluster_client, local_calls):
 
 
 def test_subgroups_are_estimated_on_the_workers(cluster_client, local_calls):
-    data = DATA.assign(pill=DATA.pill | (DATA.site == 2))
-    asked = {"graph": GRAPH, "by": ["site", "age"]}
+    data = DATA.assign(
+        pill=DATA.pill | (DATA.index < 30), site=DATA.site.where(DATA.index >= 30, 3)
+    )
+    asked = {"before": ["age", "site"], "by": ["site", "age"]}
     local = lt.effect(data, "pill", "pain", workers=1, **asked)
     fits = local_calls(estimation, "fit_by_strategy")
-    lt.effect(data, "pill", "pain", graph=GRAPH)
-    whole = len(fits)
-    fits.clear()
     spread = lt.effect(data, "pill", "pain", workers=cluster_client, **asked)
-    assert len(fits) == whole
+    assert len(fits) == 1
     assert [each.estimate is None for each in spread.subgroups.values()].count(True) == 1
-    assert len(spread.subgroups) == 6 and figures(spread) == figures(local)
+    assert len(spread.subgroups) == 7 and figures(spread) == figures(local)
 
 
 def test_the_pairs_of_a_table_are_estimated_on_the_workers(cluster_client, local_calls):
