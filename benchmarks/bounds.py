@@ -67,13 +67,17 @@ def speed_rows() -> Iterator[tuple[Any, ...]]:
         yield name, methods, kind, max(seconds for seconds, _ in runs)
 
 
-def tangled_rows(count: int = 6) -> Iterator[tuple[Any, ...]]:
+def tangled_rows(seeds: range) -> Iterator[tuple[Any, ...]]:
     """Random formulas, with undirected edges and cycles, under the default time limit."""
-    for seed in range(count):
+    chain = cpu_seconds(lambda: lt.CredalNetwork.parse(chain_text(8)).marginals(method="joint"))[0]
+    yield "a chain", 7, "8 of 8", chain, "1×"
+    for seed in seeds:
         network = random_network(np.random.default_rng(seed), atoms=8, sentences=9)
-        seconds, found = cpu_seconds(network.marginals, repeats=1)
-        exact = sum(bounds.exact for bounds in found.bounds.values())
-        yield seed, len(network.structure.edges), f"{exact} of {len(network.atoms)}", seconds
+        with suppress(lt.InputError):  # A few are inconsistent.
+            seconds, found = cpu_seconds(network.marginals, repeats=1)
+            exact = sum(bounds.exact for bounds in found.bounds.values())
+            shown = len(network.structure.edges), f"{exact} of {len(network.atoms)}"
+            yield seed, *shown, seconds, f"{seconds / chain:.1f}×"
 
 
 def coverage_rows(models: int = 20) -> Iterator[tuple[Any, ...]]:
@@ -114,8 +118,8 @@ def speed() -> None:
 
 
 def tangled() -> None:
-    header = ["Seed", "Edges", "Atoms with exact bounds", "CPU seconds"]
-    print_table("Random networks of nine sentences", header, tangled_rows())
+    header = ["Seed", "Edges", "Atoms with exact bounds", "CPU seconds", "Against the chain"]
+    print_table("Random networks of nine sentences", header, tangled_rows(range(24)))
 
 
 def coverage() -> None:

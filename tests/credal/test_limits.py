@@ -57,7 +57,7 @@ def test_atoms_that_hang_below_do_not_count_towards_the_limit():
     leaves = [f"0.1 <= P(L{i} | D) <= 0.2" for i in range(2 * joint.MAX_ATOMS)]
     bounds = parse([CHEST, *leaves]).bounds("C")
     assert bounds.exact
-    assert len(bounds.upper_witness.tables) == len(leaves)
+    assert sum(atom.startswith("L") for atom in bounds.upper_witness.tables) == len(leaves)
 
 
 def test_the_factorised_programme_needs_a_dag():

@@ -5,11 +5,14 @@ import pytest
 
 import latentia as lt
 from latentia.credal.inference import vertices
+from latentia.credal.inference.buckets import Decomposition, decompose, restrict
 from latentia.credal.inference.joint import JointProgramme
 from latentia.credal.logic.formula import TRUE
 from latentia.credal.logic.parser import parse_question
-from latentia.credal.semantics.credal_set import CredalQuery, CredalSet
+from latentia.credal.semantics.credal_set import Conditional, CredalQuery, ExtremePoint
+from latentia.credal.semantics.markov import constraints
 from latentia.optimize.program import Deadline
+from latentia.optimize.solvers import minimise
 from tests.credal.examples import (
     ends,
 )
@@ -17,6 +20,9 @@ from tests.credal.truth import (
     CredalDag,
     answer_in,
     chain_text,
+    dependence,
+    joint_of,
+    random_formula,
     random_network,
     random_question,
     violation,
@@ -93,6 +99,17 @@ def test_a_long_chain_is_exact_under_evidence():
     assert ends(bounds) == pytest.approx(ends(expected), abs=SLACK)
 
 
+def minimum(joint, question):
+    return minimise(joint.programme, joint.objective(question), Deadline(60)).bound
+
+
+def over_all_worlds(network):
+    """The programme of the definition: no atom left out, and no marginal in place of the joint."""
+    stated = network.independences()
+    parts = Decomposition((), frozenset(network.atoms), tuple(stated.statements[stated.markov]))
+    return JointProgramme(parts, network.sentences, TRUE, {})
+
+
 @pytest.mark.parametrize("markov", ["lcn", "chain", "global"])
 def test_inner_lies_within_exact_within_linear_within_outer(markov):
     solved = 0
@@ -105,8 +122,8 @@ def test_inner_lies_within_exact_within_linear_within_outer(markov):
         exact, outer = network.bounds(text), network.bounds(text, method="propagation")
         assert_witnessed(network, exact, text)
         question = CredalQuery(*parse_question(text, "query"))
-        linear = JointProgramme(network.atoms, network.sentences, question.given)
-        relaxed = [linear.least(q, Deadline(60)).bound for q in (question, question.negated())]
+        linear = JointProgramme.linear(network.atoms, network.sentences, question.given)
+        relaxed = [minimum(linear, q) for q in (question, question.negated())]
         nested = [outer.lower, relaxed[0], exact.lower, *exact.inner, exact.upper]
         assert np.diff([*nested, 1 - relaxed[1], outer.upper]).min() > -SLACK
         solved += 1
@@ -118,9 +135,52 @@ def test_leaving_out_atoms_that_hang_below_changes_no_bound():
         rng = np.random.default_rng(seed)
         lines = [*map(str, random_network(rng, 3, 3).sentences), "a: 0.2 <= P(Leaf | X0) <= 0.3"]
         network = lt.CredalNetwork.parse(lines)
-        whole = JointProgramme.of(CredalSet(network.structure, network.sentences, "lcn"), TRUE)
-        least = whole.least(CredalQuery(*parse_question("X0", "query")), Deadline(60))
-        assert network.bounds("X0").lower == pytest.approx(max(least.bound, 0), abs=SLACK)
+        least = minimum(over_all_worlds(network), CredalQuery(*parse_question("X0", "query")))
+        assert network.bounds("X0").lower == pytest.approx(max(least, 0), abs=SLACK)
+
+
+@pytest.mark.parametrize("markov", ["lcn", "chain", "global"])
+def test_marginals_in_place_of_the_joint_change_no_bound(markov):
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        network = random_network(rng, 4, 4).under(markov)
+        text = random_formula(rng, network.atoms, 2)
+        least = minimum(over_all_worlds(network), CredalQuery(*parse_question(text, "query")))
+        if least == np.inf:
+            assert network.consistency().status == "inconsistent"
+        else:
+            lower = network.bounds(text, method="joint").lower
+            assert lower == pytest.approx(max(least, 0), abs=SLACK)
+
+
+@pytest.mark.parametrize("markov", ["lcn", "chain", "global"])
+def test_every_distribution_of_a_decomposition_meets_the_markov_condition(markov):
+    for seed in range(30):
+        rng = np.random.default_rng(seed)
+        network = random_network(rng, 6, 6).under(markov)
+        stated = constraints(network.structure, markov)
+        exact = decompose(frozenset(network.atoms), stated, [])
+        for parts in [restrict(network.structure, stated, [], seed), exact]:
+            if not parts.statements:
+                root = rng.dirichlet(np.ones(2 ** len(parts.root))).reshape((2,) * len(parts.root))
+                tables = {
+                    atom: Conditional(parents, rng.random((2,) * len(parents)))
+                    for atom, parents, _ in parts.buckets
+                }
+                drawn = ExtremePoint(tuple(parts.root), root, tables)
+                assert dependence(network, joint_of(network, drawn)) < 1e-12
+            else:
+                assert parts is exact
+
+
+@pytest.mark.parametrize("seed", [2, 3, 5, 9])
+def test_tangled_networks_get_exact_bounds_with_true_witnesses(seed):
+    network = random_network(np.random.default_rng(seed), atoms=8, sentences=9)
+    found = network.marginals(time_limit=600).bounds
+    assert all(bounds.exact for bounds in found.values())
+    alone = network.bounds("X1", time_limit=600)
+    assert_witnessed(network, alone, "X1")
+    assert ends(alone) == pytest.approx(ends(found["X1"]), abs=SLACK)
 
 
 def test_both_programmes_agree_when_a_sentence_ties_the_tables():

@@ -110,6 +110,12 @@ def violation(network, witness):
     for s in network.sentences:
         whole, part = (joint[f.table(atoms)].sum() for f in (s.given, s.formula & s.given))
         worst = max(worst, s.lower * whole - part, part - s.upper * whole)
+    return max(worst, dependence(network, joint))
+
+
+def dependence(network, joint):
+    """How far a joint distribution is from meeting the network's Markov condition."""
+    atoms, worst = network.atoms, 0.0
 
     def margin(*groups):
         kept = {atom for group in groups for atom in group}

@@ -9,11 +9,15 @@ from typing import NamedTuple
 from latentia.credal.inference import joint, propagation
 from latentia.credal.inference.dispatch import Methods
 from latentia.credal.inference.factorised import FactorisedProgramme
+from latentia.credal.inference.joint_search import JointSearch
 from latentia.credal.inference.polytree import Polytree
 from latentia.credal.logic.formula import TRUE, Formula, atom
 from latentia.credal.semantics.credal_set import CredalQuery, CredalSet, Extreme
 from latentia.optimize.program import TOLERANCE, Deadline, Interval
 from latentia.runtime.progress import Task
+
+# By core. They last for one call, so that no answer depends on what was asked before.
+_Searches = dict[tuple[str, ...], JointSearch]
 
 
 class QueryBounds(NamedTuple):
@@ -29,9 +33,7 @@ class QueryBounds(NamedTuple):
 
     @property
     def exact(self) -> bool:
-        return all(
-            s.value is not None and s.value - max(s.bound, 0.0) <= TOLERANCE for s in self.sides
-        )
+        return all(side.gap <= TOLERANCE for side in self.sides)
 
     @property
     def inner(self) -> Interval | None:
@@ -46,14 +48,7 @@ class QueryBounds(NamedTuple):
         return _probabilities([self.sides[0].bound, 1 - self.sides[1].bound, *(self.inner or ())])
 
     def with_best_of(self, other: "QueryBounds") -> "QueryBounds":
-        """The higher bound and the better witness of each side."""
-        sides = (
-            min(pair, key=lambda s: math.inf if s.value is None else s.value)._replace(
-                bound=max(side.bound for side in pair)
-            )
-            for pair in zip(self.sides, other.sides, strict=True)
-        )
-        return QueryBounds(self.method, tuple(sides))
+        return QueryBounds(self.method, tuple(map(Extreme.with_best_of, self.sides, other.sides)))
 
 
 def _probabilities(values: list[float]) -> Interval:
@@ -101,6 +96,7 @@ class BoundsEngine:
     ) -> dict[str, QueryBounds]:
         """Each gets an equal share of the time left, and a second go if that share has doubled."""
         answers: dict[str, QueryBounds] = {}
+        searches: _Searches = {}
         waiting = deque((name, 0.0) for name in questions)
         with Task("Bounding atoms", total=len(questions)) as task:
             while waiting:
@@ -109,7 +105,8 @@ class BoundsEngine:
                 seconds, question = deadline.left / (rivals + 1), questions[name]
                 if seconds < 2 * earlier:
                     continue
-                answer = self.minima([question, question.negated()], method, Deadline(seconds))
+                sides = [question, question.negated()]
+                answer = self.minima(sides, method, Deadline(seconds), searches)
                 answers[name] = answer.with_best_of(answers.get(name, answer))
                 if answer.empty:
                     break
@@ -118,13 +115,22 @@ class BoundsEngine:
                 task.advance(not earlier)
         return answers
 
-    def minima(self, questions: list[CredalQuery], method: str, deadline: Deadline) -> QueryBounds:
+    def minima(
+        self,
+        questions: list[CredalQuery],
+        method: str,
+        deadline: Deadline,
+        searches: _Searches | None = None,
+    ) -> QueryBounds:
         """The minimum of a question, and of its negation if that follows it in the list."""
         first = questions[0]
         chosen = self._methods.choose(first, method) if deadline.left else "propagation"
         sides = [Extreme(0.0)] * len(questions)
         if chosen != "propagation":
-            solving, programme = deadline.share(0.9), self._programme(first, chosen)
+            solving, programme = (
+                deadline.share(0.9),
+                self._programme(first, chosen, {} if searches is None else searches),
+            )
             for at, question in enumerate(questions):
                 sides[at] = programme.least(question, solving.share(1 / (len(questions) - at)))
                 if sides[at].bound == math.inf:
@@ -150,12 +156,14 @@ class BoundsEngine:
         return self.propagation.least(question, deadline).bound
 
     def _programme(
-        self, question: CredalQuery, method: str
-    ) -> FactorisedProgramme | joint.JointProgramme:
+        self, question: CredalQuery, method: str, searches: _Searches
+    ) -> FactorisedProgramme | JointSearch:
         if method == "factorised":
             return FactorisedProgramme(self.beliefs, question)
-        core = self.beliefs.within(self.beliefs.core(question.atoms))
-        return joint.JointProgramme.of(core, question.given)
+        core = tuple(self.beliefs.core(question.atoms))
+        if core not in searches:
+            searches[core] = JointSearch(self.beliefs.within(core), question.given)
+        return searches[core]
 
 
 def _literal(question: CredalQuery) -> tuple[str, bool] | None:

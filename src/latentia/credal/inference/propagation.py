@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 import numpy as np
 
+from latentia.credal.inference.buckets import Scope
 from latentia.credal.inference.joint import MAX_ATOMS, JointProgramme
 from latentia.credal.logic.formula import TRUE, Sentence, atom
 from latentia.credal.semantics.credal_set import CredalQuery, Extreme
@@ -24,8 +25,6 @@ _SETTLED = 1e-6
 _SLACK = 1e-8
 # A question's LP takes in neighbouring sentences up to this many atoms.
 _NEIGHBOURHOOD = 8
-
-Scope = frozenset[str]
 
 
 class Propagation:
@@ -79,8 +78,8 @@ class Propagation:
             if len(question.atoms) > 1 and len(atoms | scope) <= _NEIGHBOURHOOD:
                 atoms |= scope
         known = [Sentence(name, *self._loosened(name), atom(name)) for name in sorted(atoms)]
-        programme = JointProgramme(atoms, [*self._inside(atoms), *known], question.given)
-        return Extreme(programme.least(question, deadline).bound)
+        joint = JointProgramme.linear(atoms, [*self._inside(atoms), *known], question.given)
+        return Extreme(minimise_linear(joint.programme, joint.objective(question), deadline).bound)
 
     def _touching(self, atoms: Iterable[str]) -> Collection[Scope]:
         return dict.fromkeys(scope for name in sorted(atoms) for scope in self._scopes[name])
@@ -94,7 +93,7 @@ class Propagation:
         return max(lower - _SLACK, 0.0), min(upper + _SLACK, 1.0)
 
     def _rows(self, scope: Scope) -> list[tuple[Linear, float, float]]:
-        return JointProgramme(scope, self._inside(scope), TRUE).rows
+        return JointProgramme.linear(scope, self._inside(scope), TRUE).programme.rows
 
     def _visit(self, scope: Scope, deadline: Deadline) -> list[str] | None:
         """Narrow a factor's atoms, and name those that moved; None if the LP was not solved.

@@ -1,6 +1,7 @@
 """A network's meaning: the distributions that meet its sentences and a Markov condition."""
 
-from collections.abc import Iterable, Mapping
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -154,6 +155,14 @@ class ExtremePoint:
             product = product * (true if world[atom] else 1 - true)
         return float(product)
 
+    def table(self, atoms: Sequence[str]) -> Floats:
+        """The probability of each world, with an axis of false and true for each of its atoms."""
+        operands: list[Any] = [self.joint, [*map(atoms.index, self.atoms)]]
+        for atom, table in self.tables.items():
+            both = np.stack([1 - table.probability, table.probability])
+            operands += [both, [*map(atoms.index, (atom, *table.parents))]]
+        return np.asarray(np.einsum(*operands, [*range(len(atoms))]))
+
 
 class Extreme(NamedTuple):
     """A minimum lies between `bound` and `value`, which `witness` attains. An infinite `bound`
@@ -162,6 +171,15 @@ class Extreme(NamedTuple):
     bound: float
     value: float | None = None
     witness: ExtremePoint | None = None
+
+    @property
+    def gap(self) -> float:
+        return math.inf if self.value is None else self.value - max(self.bound, 0.0)
+
+    def with_best_of(self, other: "Extreme") -> "Extreme":
+        """The higher bound and the better witness."""
+        best = min(self, other, key=lambda s: math.inf if s.value is None else s.value)
+        return best._replace(bound=max(self.bound, other.bound))
 
 
 class CredalQuery(NamedTuple):
