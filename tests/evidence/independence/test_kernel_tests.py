@@ -52,6 +52,19 @@ def test_row_order_units_and_labels_change_no_p_value(test):
     assert first == pytest.approx(second, abs=1e-4)
 
 
+@pytest.mark.parametrize("test", [KCI, RCoT])
+def test_a_gap_elsewhere_and_earlier_questions_change_no_p_value(test):
+    frame = to_frame(common_causes(200, 2, seed=0))
+    frame.loc[:40, "X3"] = np.nan
+    questions = [(0, 1, (2,)), (0, 1, (3,)), (0, 2, (1,)), (1, 3, ()), (0, 1, ()), (0, 1, (2, 3))]
+    table = as_table(frame)
+    used = test(table)
+    alone = [test(table).p_value(*question) for question in questions]
+    assert [used.p_value(*question) for question in questions * 2] == alone * 2
+    complete = test(as_table(frame.drop(columns="X3")))
+    assert complete.p_value(0, 1, (2,)) == pytest.approx(alone[0], abs=1e-6)
+
+
 def test_a_table_too_long_for_kci_is_refused_with_the_way_on():
     with pytest.raises(lt.LimitError, match="rcot"):
         lt.discover(lt.simulate(3, 5001).data, "pc", "kci")

@@ -15,6 +15,9 @@ from latentia.runtime.progress import Task
 PIECE_SECONDS = 0.05
 # Small enough for a batch to stay in the processor's cache.
 MAX_PIECE = 32_768
+# A short batch of costly tests is cut this finely, so that no worker waits long at its end. It is
+# not set by the workers, as a budget must end at the same piece with any number of them.
+MIN_COSTLY_PIECES = 32
 # The default budget is about this much work. It is reckoned from the tests' costs and not from the
 # clock, so that it cuts every run at the same place.
 DEFAULT_WORK_SECONDS = 15.0
@@ -111,7 +114,8 @@ class Scheduler:
         if self.test.exact:
             return np.array([p for question in keys for p in self._until_separated(question)])
         new = list(dict.fromkeys(key for question in keys for key in question if key not in cache))
-        pieces = self._paid(_pieces(Batch.of(new), self._piece(1)), 0.0)
+        size = min(self._piece(1), max(len(new) // MIN_COSTLY_PIECES, 1))
+        pieces = self._paid(_pieces(Batch.of(new), size), 0.0)
         remaining = iter(new)
         for _, p_values in self.executor.map(_evaluate, self.test, pieces):
             cache.update((key, p) for p, key in zip(p_values.tolist(), remaining, strict=False))

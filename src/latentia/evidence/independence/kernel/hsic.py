@@ -5,6 +5,7 @@ and neither depends on the order of the rows or on the units and signs of the co
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -37,27 +38,36 @@ class Embedding:
 
 def fourier_features(column: ArrayLike, width: float = WIDTH, count: int = FREQUENCIES) -> Floats:
     """Centred features of one column, (2 * count, rows), whose products approximate the kernel."""
-    _, angles = _angles(column, width, count)
-    features = np.empty((2 * count, angles.shape[1]))
-    features[:count], features[count:] = np.cos(angles), np.sin(angles)
-    features -= features.mean(axis=1, keepdims=True)
+    return waves(standardised(column), width, count)
+
+
+def waves(points: Floats, width: float, count: int) -> Floats:
+    """The `fourier_features` of standardised values, or of each row of them."""
+    angles = _angles(points, width, count)
+    features = np.concatenate([np.cos(angles), np.sin(angles)], axis=-2, dtype=np.float64)
+    features -= features.mean(axis=-1, keepdims=True)
     features *= count**-0.5
     return features
 
 
 def feature_slopes(column: ArrayLike) -> Floats:
     """The mean derivative of each of the default `fourier_features` in the standardised column."""
-    frequencies, angles = _angles(column, WIDTH, FREQUENCIES)
+    frequencies = _frequencies(WIDTH, FREQUENCIES)
+    angles = _angles(standardised(column), WIDTH, FREQUENCIES)
     sines, cosines = (wave(angles).mean(axis=1, dtype=np.float64) for wave in (np.sin, np.cos))
     return np.concatenate([-frequencies * sines, frequencies * cosines]) * FREQUENCIES**-0.5
 
 
-def _angles(column: ArrayLike, width: float, count: int) -> tuple[Floats, NDArray[np.float32]]:
-    """The frequencies are quantiles of the kernel's spectrum rather than draws from it."""
-    frequencies = ndtri(0.5 + (np.arange(count) + 0.5) / (2 * count)) / width
+@cache
+def _frequencies(width: float, count: int) -> Floats:
+    """Quantiles of the kernel's spectrum rather than draws from it."""
+    return ndtri(0.5 + (np.arange(count) + 0.5) / (2 * count)) / width
+
+
+def _angles(points: Floats, width: float, count: int) -> NDArray[np.float32]:
     # Single-precision sines are several times faster, and any fixed features give a valid test.
-    points = standardised(column).astype(np.float32)
-    return frequencies, np.outer(frequencies.astype(np.float32), points)
+    frequencies = _frequencies(width, count).astype(np.float32)
+    return frequencies[:, None] * points.astype(np.float32)[..., None, :]
 
 
 def gram(points: Floats) -> Floats:
@@ -69,11 +79,19 @@ def gram(points: Floats) -> Floats:
     return np.exp(products, out=products)
 
 
+def embed_features(features: Floats) -> Embedding:
+    """Any features, one a row."""
+    return _embedding(features - features.mean(axis=1, keepdims=True))
+
+
+def _embedding(centred: Floats) -> Embedding:
+    return Embedding(centred, power_sums(np.dot(centred, centred.T) / centred.shape[1]), False)
+
+
 def embed(values: ArrayLike, *, exact: bool = False) -> Embedding:
     """One column, or with `exact` also a (rows, columns) block, without missing cells."""
     if not exact:
-        features = fourier_features(values)
-        return Embedding(features, power_sums(features @ features.T / features.shape[1]), exact)
+        return _embedding(fourier_features(values))
     points = standardised(values)
     rows = len(points)
     if rows > MAX_EXACT_ROWS:
@@ -93,7 +111,7 @@ def statistic(x: Embedding, y: Embedding) -> float:
     rows = x.matrix.shape[1]
     if x.exact:
         return float(np.vdot(x.matrix, y.matrix)) / rows
-    return float(np.square(x.matrix @ y.matrix.T).sum()) / rows
+    return float(np.square(np.dot(x.matrix, y.matrix.T)).sum()) / rows
 
 
 def p_value(x: Embedding, y: Embedding) -> float:

@@ -12,8 +12,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from latentia.evidence.independence.kernel import hsic
-from latentia.evidence.independence.kernel.base import KernelTest, marginal_p_value, residuals
+from latentia.evidence.independence.kernel.base import Given, KernelTest
 from latentia.evidence.independence.kernel.chi_square_mixture import power_sums, three_moment_p
+from latentia.evidence.independence.kernel.regression import residuals
 from latentia.runtime.arrays import Floats
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.stats.linalg import standardised
@@ -47,11 +48,13 @@ class KCI(KernelTest):
     def _features(self, points: Floats, column: int) -> Floats:
         return self._factor(points / WIDTH)
 
-    def _conditional(self, x: Floats, y: Floats, z: list[Floats], given: tuple[int, ...]) -> float:
-        points = np.concatenate(z) / math.sqrt(len(z))
-        x, y, inflation = residuals(x, y, self._factor(points / REGRESSION_WIDTH))
+    def _conditional(
+        self, x: hsic.Embedding, y: hsic.Embedding, z: list[Given], given: tuple[int, ...]
+    ) -> float:
+        points = np.concatenate([column.points for column in z]) / math.sqrt(len(z))
+        x_left, y_left, inflation = residuals(x, y, [self._factor(points / REGRESSION_WIDTH)])
         weights = hsic.gram((points / REGION_WIDTH).astype(self._precision))
-        for side in (x, y):
+        for side in (x_left, y_left):
             # Of unit size, so that no power of the weights leaves the range of single precision.
             scaled = (side / np.sqrt(np.square(side).sum(axis=0).mean())).astype(self._precision)
             weights *= scaled.T @ scaled
@@ -69,7 +72,7 @@ def marginal_kci(x: ArrayLike, y: ArrayLike) -> float:
     With nothing given, KCI is HSIC. This is `hsic.exact_hsic` in time linear in the rows.
     """
     sides = [standardised(values)[None] / hsic.WIDTH for values in (x, y)]
-    return marginal_p_value(*map(pivoted_cholesky, sides))
+    return hsic.p_value(*(hsic.embed_features(pivoted_cholesky(side)) for side in sides))
 
 
 def pivoted_cholesky(points: Floats) -> Floats:

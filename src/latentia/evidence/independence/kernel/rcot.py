@@ -10,8 +10,9 @@ import math
 import numpy as np
 
 from latentia.evidence.independence.kernel import hsic
-from latentia.evidence.independence.kernel.base import KernelTest, index_features, residuals
+from latentia.evidence.independence.kernel.base import Given, KernelTest
 from latentia.evidence.independence.kernel.chi_square_mixture import power_sums, three_moment_p
+from latentia.evidence.independence.kernel.regression import residuals
 from latentia.runtime.arrays import Floats
 
 # Of a tested column. More levels than this are mixed at random into so many features.
@@ -44,25 +45,29 @@ class RCoT(KernelTest):
         random = np.random.default_rng([self.seed, column])
         return random.normal(size=(MAX_LEVEL_FEATURES, len(points))) @ points
 
-    def _conditional(self, x: Floats, y: Floats, z: list[Floats], given: tuple[int, ...]) -> float:
-        x, y, inflation = residuals(x, y, self._regressors(z, given))
-        products = (x[:, None] * y).reshape(-1, x.shape[1])
-        statistic = np.square(products.sum(axis=1)).sum()
-        mean, squares, cubes = power_sums(covariance := products @ products.T)
+    def _conditional(
+        self, x: hsic.Embedding, y: hsic.Embedding, z: list[Given], given: tuple[int, ...]
+    ) -> float:
+        x_left, y_left, inflation = residuals(x, y, self._regressors(z, given))
+        products = (x_left[:, None] * y_left).reshape(-1, x_left.shape[1])
+        statistic = np.square(np.dot(x_left, y_left.T)).sum()
+        mean, squares, cubes = power_sums(covariance := np.dot(products, products.T))
         # Given the residuals' sizes, a row's product with itself adds nothing to the spread.
         own = np.einsum("ki,ki->i", products, products)
         squares -= own @ own
-        cubes -= 3 * np.einsum("ki,ki->i", covariance @ products, products) @ own - 2 * own**2 @ own
+        cubes -= (3 * np.einsum("ki,ki->i", covariance @ products, products) - 2 * own**2) @ own
         return three_moment_p(statistic / inflation, mean, squares, cubes)
 
-    def _regressors(self, z: list[Floats], given: tuple[int, ...]) -> Floats:
+    def _regressors(self, z: list[Given], given: tuple[int, ...]) -> list[Floats]:
         """Random features of the given columns together, and each column's own."""
-        points = np.concatenate(z)
+        points = np.concatenate([column.points for column in z])
         # A longer table notices a finer misfit.
         growth = max(1.0, points.shape[1] / 2_000) ** 0.25
         count = min(int(FREQUENCIES_PER_GIVEN * len(z) * growth), MAX_FREQUENCIES)
         frequencies = np.random.default_rng([self.seed, *given]).normal(size=(count, len(points)))
-        angles = (frequencies / (REGRESSION_WIDTH * math.sqrt(len(z))) @ points).astype(np.float32)
-        waves = [wave(angles) / math.sqrt(count) for wave in (np.cos, np.sin)]
-        curves = [index_features(column[0]) for column in z if len(column) == 1]
-        return np.concatenate([*waves, *curves, points])
+        frequencies /= REGRESSION_WIDTH * math.sqrt(len(z))
+        angles = np.dot(frequencies, points).astype(np.float32)
+        waves = np.cos(angles), np.sin(angles, out=angles)
+        for wave in waves:
+            wave /= math.sqrt(count)
+        return [*waves, *(column.curves for column in z), points]
