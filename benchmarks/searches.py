@@ -5,18 +5,14 @@ from itertools import permutations
 
 import numpy as np
 from scipy.sparse.csgraph import connected_components
+from scipy.stats import pearsonr
 
 import latentia as lt
-from benchmarks.harness import print_table, reference_data, run_studies
+from benchmarks.harness import cpu_seconds, print_table, reference_data, run_studies
 from benchmarks.peers import accuracy, mean_accuracy
-from latentia.discovery.build import result_of
-from latentia.discovery.options import Budget, Options
-from latentia.discovery.run import Run
-from latentia.evidence.independence.batch import OneAtATime
 from latentia.evidence.independence.registry import choose_test
 from latentia.evidence.preparation import prepare
 from latentia.graph.identification.ida import possible_adjustments
-from latentia.runtime.executor import Executor
 
 GRAPHS = 50
 CAP = 300_000
@@ -152,18 +148,6 @@ def snap_effects():
     print_table(title, header, map(row, (1_000, 10_000)))
 
 
-class Costly(OneAtATime):
-    """A cheap test posing as a costly one, so that the search caches it and counts each once."""
-
-    name = "counted"
-
-    def __init__(self, test):
-        self.names, self._test = test.names, test
-
-    def compute(self, x, y, given):
-        return self._test.p_value(x, y, given)
-
-
 def modular_graph(seed, modules=6, size=10):
     rng = np.random.default_rng(seed)
     module = rng.permutation(np.repeat(np.arange(modules), size))
@@ -173,41 +157,58 @@ def modular_graph(seed, modules=6, size=10):
     return lt.Graph([(names[a], "-->", names[b]) for a, b in pairs], nodes=names)
 
 
+def by_least_squares(data):
+    """A function such as a user writes: the correlation of residuals, from the rows each time."""
+    columns = {name: data[name].to_numpy() for name in data}
+
+    def test(x, y, given):
+        design = np.column_stack([np.ones(len(data)), *(columns[name] for name in given)])
+        pair = np.column_stack([columns[x], columns[y]])
+        return pearsonr(*(pair - design @ np.linalg.lstsq(design, pair)[0]).T).pvalue
+
+    return test
+
+
+def by_counting(data):
+    """The built-in chi-square test, posing as a user's function."""
+    test = choose_test(prepare(data))
+    at = {name: i for i, name in enumerate(test.names)}
+    return lambda x, y, given: test.p_value(at[x], at[y], [at[name] for name in given])
+
+
 def cluster_cases():
-    models = [lt.simulate(modular_graph(seed), 2000, seed=seed) for seed in range(10)]
-    yield "6 modules of 10", [(model.graph, model.data) for model in models]
-    for name, seeds in (("alarm", 10), ("andes", 3)) if (folder := reference_data()) else ():
-        model = lt.read_model(folder / "networks" / f"{name}.bif")
-        yield name, [(model.graph, model.sample(5000, seed=seed)) for seed in range(seeds)]
+    def simulated(graphs, modules, rows, kind):
+        for seed in range(1000, 1000 + graphs):
+            model = lt.simulate(modular_graph(seed, modules), rows, kind=kind, seed=seed)
+            yield model.graph, model.data
+
+    yield "3 modules of 10", "rcot", lambda _: "rcot", simulated(6, 3, 1000, "nonlinear")
+    yield "2 modules of 10", "kci", lambda _: "kci", simulated(4, 2, 400, "nonlinear")
+    yield "6 modules of 10", "a function", by_least_squares, simulated(10, 6, 2000, "linear")
+    if folder := reference_data():
+        model = lt.read_model(folder / "networks" / "alarm.bif")
+        samples = ((model.graph, model.sample(5000, seed=seed)) for seed in range(10))
+        yield "alarm", "a function", by_counting, samples
 
 
 def cluster_wrapper():
-    def measured(dag, data, clusters):
-        # Some columns of andes are constant in a sample, or copies, which a search refuses.
-        codes = data.apply(
-            lambda column: column.factorize()[0] if column.dtype != float else column
-        )
-        alike = np.triu(codes.corr().abs() > 0.99, 1).any(axis=0)
-        sample = prepare(data.loc[:, ~alike & (data.nunique() > 1)])
-        run = Run(sample, Options("pc", clusters=clusters, colliders="standard"))
-        run.scheduler.use(Costly(choose_test(sample)))
-        run.advance(Budget(max_tests=np.inf), Executor())
-        graph = result_of(run, Executor(), "").graph
-        return run.scheduler.tests_run, accuracy(graph, dag.subgraph(graph.nodes).to_cpdag())[0]
+    def measured(dag, data, test, clusters):
+        options = {"clusters": clusters, "max_tests": np.inf, "workers": 1}
+        seconds, found = cpu_seconds(lambda: lt.discover(data, "pc", test, **options), repeats=1)
+        return found.tests_run, seconds, *accuracy(found.graph, dag.to_cpdag())
 
-    def row(name, cases):
-        plain, wrapped = (np.array([measured(*case, on) for case in cases]) for on in (False, True))
-        ratio = float(np.median(wrapped[:, 0] / plain[:, 0]))
-        return (
-            name,
-            f"{np.median(plain[:, 0]):,.0f}",
-            ratio,
-            plain[:, 1].mean(),
-            wrapped[:, 1].mean(),
-        )
+    def row(graphs, name, test, cases):
+        runs = [[measured(dag, d, test(d), on) for on in (False, True)] for dag, d in cases]
+        plain, wrapped = np.swapaxes(runs, 0, 1)
+        shares = wrapped[:, :2].sum(axis=0) / plain[:, :2].sum(axis=0)
+        scores = mean_accuracy(plain[:, 2:]), mean_accuracy(wrapped[:, 2:])
+        return graphs, name, f"{plain[:, 0].mean():,.0f}", *shares.tolist(), *scores
 
-    header = ["Graphs", "PC's tests", "Wrapper / PC", "PC's skeleton F1", "Wrapper's"]
-    print_table("The cluster wrapper on samples", header, (row(*case) for case in cluster_cases()))
+    warm = lt.simulate(5, 100).data
+    lt.discover(warm, "pc", "rcot", clusters=True)  # Loads the kernels.
+    header = ["Graphs", "Test", "PC's tests", "Wrapper's share", "Of the time", "PC", "Wrapper"]
+    title = "The cluster wrapper: skeleton F1 / arrowhead precision / recall"
+    print_table(title, header, (row(*case) for case in cluster_cases()))
 
 
 STUDIES = (icd_tests, snap_tests, family_accuracy, snap_on_samples, snap_effects, cluster_wrapper)

@@ -6,6 +6,8 @@ import pytest
 
 import latentia as lt
 from latentia.discovery.skeleton import scheduler
+from latentia.evidence.independence.registry import choose_test
+from latentia.evidence.preparation import prepare
 
 
 def noisy_table(seed):
@@ -37,7 +39,7 @@ OPTIONS = [
     {"method": "snap", "targets": ["X3", "X4"]},
     {"method": "icd", "targets": ["X3", "X4"]},
     {"method": "icd", "selection_bias": True},
-    {"method": "pc", "clusters": True, "colliders": "conservative"},
+    {"method": "pc", "colliders": "conservative"},
 ]
 
 
@@ -52,6 +54,28 @@ def test_arrangement_names_units_and_workers_change_nothing(options, monkeypatch
         two = lt.discover(other, **options | moved, workers=3)
         assert renamed(one.graph, new) == two.graph, seed
         assert one.graph.is_legal(), seed
+
+
+def test_the_cluster_wrapper_saves_a_function_its_tests_in_any_order_of_the_columns():
+    def searched(data, **options):
+        test = choose_test(prepare(data))
+        at = {name: i for i, name in enumerate(test.names)}
+
+        def function(x, y, given):
+            return test.p_value(at[x], at[y], [at[name] for name in given])
+
+        return lt.discover(data, "pc", function, **options)
+
+    counts = []
+    for seed in range(4):
+        data = lt.simulate(16, 2000, degree=3, seed=seed).data
+        other, new = rearranged(data, seed)
+        one, two = searched(data, clusters=True), searched(other, clusters=True)
+        assert renamed(one.graph, new) == two.graph, seed
+        assert one.tests_run == two.tests_run, seed
+        counts.append((one.tests_run, searched(data).tests_run))
+    wrapped, plain = np.sum(counts, axis=0)
+    assert wrapped < 0.8 * plain
 
 
 @pytest.mark.parametrize("method", ["auto", "icd", "rfci", "pc", "boss"])

@@ -163,6 +163,13 @@ def test_the_cluster_wrapper_equals_its_baseline_under_random_partitions(method,
             assert wrapped == found(dag, method).graph
 
 
+def test_the_cluster_wrapper_finishes_every_order_up_to_max_order():
+    for seed in range(30):
+        dag = random_dag(seed, 8)
+        wrapped, plain = (found(dag, "pc", clusters=on, max_order=1).graph for on in (True, False))
+        assert adjacencies(wrapped) == adjacencies(plain), seed
+
+
 def test_the_normalised_cut_finds_the_blocks():
     similarity = np.kron(np.eye(2), np.full((3, 3), 0.7)) + 0.1
     nodes = np.arange(6, dtype=np.int32)

@@ -56,7 +56,7 @@ def discover(
     colliders: Annotated[
         str, Option(help="auto, majority, max_p, conservative or standard.")
     ] = "auto",
-    clusters: Annotated[bool, Option("--clusters", help="Thin clusters of columns first.")] = False,
+    clusters: Annotated[bool, Option("--clusters", help="Save kci or rcot tests.")] = False,
     prefilter: Annotated[int, Option(help="Prune for the targets up to this order first.")] = 0,
     max_order: Annotated[int | None, Option(help="Give no more columns than this.")] = None,
     max_tests: Annotated[

@@ -104,7 +104,7 @@ def discover(
             result of `find_latents`, or each factor's items, as `{"speed": ["x7", "x8", "x9"]}`.
         colliders: How an unshielded triple is decided: auto, majority, max_p, conservative or
             standard.
-        clusters: Thin the edges within clusters of columns first, which can save costly tests.
+        clusters: With kci, rcot or a function, save tests by trying likely separators first.
         prefilter: With `targets`, prune up to this order before the search proper.
         max_tests: Stop after this many tests; `math.inf` lifts the default limit.
         time_limit: Stop after this many seconds.

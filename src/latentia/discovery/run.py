@@ -3,7 +3,6 @@
 import copy
 import time
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 
@@ -29,7 +28,7 @@ from latentia.discovery.series.weighing import WindowFeatures, over_window
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
 from latentia.discovery.skeleton.state import SearchState
-from latentia.evidence.independence.batch import IndependenceTest
+from latentia.evidence.independence.batch import IndependenceTest, OneAtATime
 from latentia.evidence.independence.registry import TESTS, choose_test
 from latentia.evidence.sample import Sample
 from latentia.graph.knowledge import Knowledge
@@ -125,8 +124,9 @@ class Run:
                 break
         if method.start:
             self._start(method)
-        if self.options.clusters:
-            self._thin_by_clusters()
+        # A compiled test tries every set sooner than the likeliest could be picked.
+        if self.options.clusters and isinstance(self.scheduler.test, OneAtATime):
+            clustering.thin_by_clusters(self.search, self.options.seed)
         for order in method.stages(self.search) if method.stages else ():
             if order and method.prunes_each_round:
                 self._prune()
@@ -146,18 +146,6 @@ class Run:
             raise OutOfBudget("time_limit" if late else "interrupt")
         if search.constraints.required:
             gfci.check_required(search)
-
-    def _thin_by_clusters(self) -> None:
-        search = self.search
-        if search.skeleton.order < 0:
-            search.thin_marginally()
-        if self.sample:
-            similarity = np.sqrt(self.sample.moments.associations())
-        else:
-            similarity = search.skeleton.matrix().astype(np.float64)
-        split = partial(clustering.normalised_cut, similarity, seed=self.options.seed)
-        clustering.thin_by_clusters(search, split)
-        search.clustered = True
 
     def _targets(self) -> list[int]:
         return sorted(map(self.scheduler.test.names.index, set(self.options.targets)))
