@@ -18,6 +18,7 @@ _LABEL_COLUMNS, _NUMBER_COLUMNS = 3, 8
 _MOST_STATISTICS = 12
 # With fewer rows in a part, one of them can equal the sum of the others by chance.
 _FEWEST_SUMMED = 5
+_GLANCE = 200
 _TOTAL = re.compile(r"\b(sub-?)?totals?\b", re.IGNORECASE)
 
 
@@ -134,7 +135,7 @@ def _unlabelled(numbers: Floats, dropped: Flags) -> Flags:
     rows = np.delete(rows, sums)
     numbers = np.delete(numbers, sums, axis=0) if sums else numbers
     for order in (slice(None), slice(None, None, -1)):
-        if count := _closing_statistics(numbers[order]):
+        if _may_close(numbers[order]) and (count := _closing_statistics(numbers[order])):
             found[rows[order][-count:]] = True
     return found
 
@@ -154,6 +155,32 @@ def _running_sums(numbers: Floats) -> list[int]:
         start = row + 1
     # One such row amid the cases is chance: a table with subtotals has several.
     return found if found[1:] or start > len(lead) - _MOST_STATISTICS else []
+
+
+def _may_close(numbers: Floats) -> bool:
+    """Whether the last row is anywhere near a statistic. One pass clears nearly all tables."""
+    row, head = numbers[-1], numbers[:-3][:_GLANCE]
+    unseen = ~(head == row).any(axis=0)
+    if len(numbers) <= _GLANCE or not unseen.any():
+        return bool(unseen.any())
+    with np.errstate(all="ignore"):
+        origin = np.nan_to_num(np.fmax.reduce(head))
+        shifted = np.subtract(numbers[:-1].T, origin[:, None], order="C")
+        filled = np.isfinite(shifted)
+        shifted[~filled] = 0
+        # Over the cases above the last three rows, the last two and the last one.
+        count, first, second = (
+            np.cumsum([powers[:, :-2].sum(axis=1), powers[:, -2], powers[:, -1]], axis=0)
+            for powers in (filled, shifted, np.square(shifted))
+        )
+        mean, sd = origin + first / count, np.sqrt((second - first**2 / count) / (count - 1))
+        slack = _unit(row) + 1e-9 * (np.abs(row) + sd * count)
+        rounding = (_unit(head[:20]).min(axis=0) % 1) * np.sqrt(len(numbers))
+        near = np.abs([mean * count - row, mean - row, sd - row]) <= slack
+        near[0] |= np.abs(mean * count - row) <= slack + rounding
+    return bool(
+        ((near.sum(axis=2) >= np.isfinite(row).sum() / 2) & (near & unseen).any(axis=2)).any()
+    )
 
 
 def _closing_statistics(numbers: Floats) -> int:
@@ -197,8 +224,8 @@ def _matches(row: Floats, cases: Floats, statistic: Any) -> Flags:
 
 def _unit(figures: Floats) -> Floats:
     """The last decimal place that each figure shows."""
-    shown = sum(np.abs(figures.round(d) - figures) > 1e-14 * np.abs(figures) for d in range(10))
-    return 10.0 ** -np.asarray(shown)
+    scaled = np.multiply.outer(10.0 ** np.arange(10), figures)
+    return 10.0 ** -(np.abs(np.rint(scaled) - scaled) > 1e-14 * np.abs(scaled)).sum(axis=0)
 
 
 def _surprise(figures: Floats, cases: Floats) -> float:
