@@ -22,6 +22,7 @@ SMALL_EXPECTED = 5.0
 # Below this, one row in a cell adds over 2 to Pearson's statistic, and two moments do not describe
 # its tail. Where one such cell makes up the statistic, it adds only what it would to G².
 TINY_EXPECTED = 0.5
+_LINE_WORDS = 8
 
 
 class CountTest(IndependenceTest):
@@ -45,25 +46,33 @@ class CountTest(IndependenceTest):
             self._codes = np.ascontiguousarray(table.values.T, np.int32)
         for v in np.flatnonzero(table.missing):
             self._codes[v, np.isnan(table.values[:, v])] = -1
-        self._bits = np.concatenate(
-            [
-                packed(codes == np.arange(count, dtype=np.int32)[:, None])
-                for codes, count in zip(self._codes, levels, strict=True)
-            ]
-        )
+        self._bits = _aligned(self._firsts[-1], table.rows)
+        for codes, first, count in zip(self._codes, self._firsts, levels, strict=False):
+            own = packed(codes == np.arange(count, dtype=np.int32)[:, None])
+            self._bits[first : first + count, : own.shape[1]] = own
+        counts = np.arange(table.rows + 1.0 if name == "g2" else 0)
+        self._n_log_n = counts * np.log(np.maximum(counts, 1))
 
     def cost(self, size: int) -> float:
         # Bit sets cost more with every cell, until counting row by row takes over.
         return 3e-7 + 1e-10 * self._codes.shape[1] * 3 ** min(size, 4)
 
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
-        arrays = self._firsts, self._codes, self._bits
-        statistics, freedom = _statistics(
-            batch.pairs, batch.starts, batch.sets, *arrays, self.name == "g2"
-        )
+        rows, width = self._codes.shape[1], batch.sets.shape[1]
+        scratch = _aligned(1 + (MAX_CELLS_BY_BITS // 4 if width else 1), rows)
+        arrays = self._firsts, self._codes, self._bits, scratch, self._n_log_n
+        statistics, freedom = _statistics(batch.pairs, batch.starts, batch.sets, *arrays)
         if self._worth is not None:
             statistics *= np.repeat(self._worth[tuple(batch.pairs.T)], np.diff(batch.starts))
         return upper_tail(statistics, freedom, floor)
+
+
+def _aligned(count: int, rows: int) -> Bits:
+    """Empty bit sets that each begin at a line of the cache, so that no load straddles two."""
+    words = -(-rows // 64 // _LINE_WORDS) * _LINE_WORDS
+    memory = np.zeros(count * words + _LINE_WORDS, np.uint64)
+    first = -(memory.ctypes.data // 8) % _LINE_WORDS
+    return memory[first : first + count * words].reshape(count, words)
 
 
 @compiled
@@ -74,14 +83,15 @@ def _statistics(
     firsts: Counts,
     codes: Indices,
     bits: Bits,
-    likelihood_ratio: bool,
+    scratch: Bits,
+    n_log_n: Floats,
 ) -> tuple[Floats, Floats]:
-    rows, words = codes.shape[1], bits.shape[1]
+    """G² if there is a table of `n_log_n`, and else Pearson's."""
+    rows = codes.shape[1]
     statistics, freedom = np.empty(len(sets)), np.empty(len(sets))
     # A table that is worth testing has at most four cells a row.
     counts = np.empty(max(4 * rows, MAX_CELLS_BY_BITS), np.int64)
-    strata_bits = np.empty((MAX_CELLS_BY_BITS // 4, words), np.uint64)
-    scratch = np.empty(words, np.uint64)
+    margins, both, strata_bits = np.empty(len(bits) * 2, np.int64), scratch[0], scratch[1:]
     for question in range(len(pairs)):
         x, y = pairs[question, 0], pairs[question, 1]
         a, b = firsts[x + 1] - firsts[x], firsts[y + 1] - firsts[y]
@@ -92,12 +102,16 @@ def _statistics(
             for z in given:
                 cells *= 1 if z == PADDING else firsts[z + 1] - firsts[z]
             if cells <= MAX_CELLS_BY_BITS:
-                strata = _count_by_bits(x, y, given, firsts, bits, strata_bits, scratch, counts)
+                strata = _count_by_bits(x, y, given, firsts, bits, strata_bits, both, counts)
             else:
                 strata = _count_by_rows(x, y, given, firsts, codes, most_strata, counts)
-            statistics[row], freedom[row] = _summarise(
-                counts, strata, a, b, most_strata, likelihood_ratio
-            )
+            if len(n_log_n):
+                found = _likelihood_ratio(counts, strata, a, b, margins, n_log_n)
+            else:
+                found = _pearson(counts, strata, a, b, margins)
+            statistics[row], freedom[row], occupied = found
+            if not freedom[row] or occupied > most_strata:
+                statistics[row], freedom[row] = np.nan, 1.0
     return statistics, freedom
 
 
@@ -171,22 +185,51 @@ def _count_by_rows(
 
 
 @compiled
-def _summarise(
-    counts: Counts, strata: int, a: int, b: int, most_strata: int, likelihood_ratio: bool
-) -> tuple[float, float]:
-    """The statistic and its degrees of freedom; NaN where the table holds no information."""
-    margins = np.empty(a + b)
+def _fill_margins(counts: Counts, first: int, a: int, b: int, margins: Counts) -> int:
+    """The totals of one stratum's rows and then of its columns. Gives their sum."""
+    for j in range(b):
+        margins[a + j] = 0
+    n = 0
+    for i in range(a):
+        total = 0
+        for j in range(b):
+            total += counts[first + i * b + j]
+            margins[a + j] += counts[first + i * b + j]
+        margins[i] = total
+        n += total
+    return n
+
+
+@compiled
+def _likelihood_ratio(
+    counts: Counts, strata: int, a: int, b: int, margins: Counts, n_log_n: Floats
+) -> tuple[float, float, int]:
+    """The statistic, its degrees of freedom, and the number of strata that hold rows."""
+    half, freedom, occupied = 0.0, 0.0, 0
+    for stratum in range(strata):
+        n = _fill_margins(counts, stratum * a * b, a, b, margins)
+        own, r, c = n_log_n[n], 0, 0
+        for i in range(a):
+            own, r = own - n_log_n[margins[i]], r + (margins[i] > 0)
+        for j in range(a, a + b):
+            own, c = own - n_log_n[margins[j]], c + (margins[j] > 0)
+        for cell in range(stratum * a * b, (stratum + 1) * a * b):
+            own += n_log_n[counts[cell]]
+        if n:
+            half, freedom, occupied = half + own, freedom + (r - 1) * (c - 1), occupied + 1
+    return max(2 * half, 0.0), freedom, occupied
+
+
+@compiled
+def _pearson(
+    counts: Counts, strata: int, a: int, b: int, margins: Counts
+) -> tuple[float, float, int]:
+    """Likewise. A sparse table whose statistic cannot vary has no degrees of freedom."""
     statistic = freedom = variance = excess = 0.0
     occupied, sparse = 0, False
     for stratum in range(strata):
-        first, n = stratum * a * b, 0.0
-        for i in range(a + b):
-            margins[i] = 0.0
-        for i in range(a):
-            for j in range(b):
-                margins[i] += counts[first + i * b + j]
-                margins[a + j] += counts[first + i * b + j]
-            n += margins[i]
+        first = stratum * a * b
+        n = float(_fill_margins(counts, first, a, b, margins))
         occupied += n > 0
         r = c = row_rarity = column_rarity = 0.0
         for i in range(a + b):
@@ -199,9 +242,7 @@ def _summarise(
         for i in range(a):
             for j in range(b):
                 observed, expected = counts[first + i * b + j], margins[i] * margins[a + j] / n
-                if likelihood_ratio and observed:
-                    statistic += 2 * observed * math.log(observed / expected)
-                elif expected and not likelihood_ratio:
+                if expected:
                     term = (observed - expected) ** 2 / expected * (n - 1) / n
                     statistic += term
                     if observed and expected < TINY_EXPECTED:
@@ -218,9 +259,9 @@ def _summarise(
             variance += exact * ((n - 1) / n) ** 2
         else:
             variance += (r - 1) * (c - 1)
-    if not freedom or occupied > most_strata or (sparse and variance < 1e-9):
-        return np.nan, 1.0
-    scale = 2 * freedom / variance if sparse else 1.0
+    if sparse and variance < 1e-9:
+        return np.nan, 0.0, occupied
     if excess > statistic / 2:
-        return max(statistic - excess, 0.0), freedom
-    return max(statistic, 0.0) * scale, freedom * scale
+        return max(statistic - excess, 0.0), freedom, occupied
+    scale = 2 * freedom / variance if sparse else 1.0
+    return max(statistic, 0.0) * scale, freedom * scale, occupied
