@@ -29,6 +29,8 @@ class MagPruning:
     def __init__(self, search: SearchState, parents: list[set[int]], score: MagScore) -> None:
         self._search, self._parents, self._score = search, parents, score
         self._adjacent = [set(row) for row in search.skeleton.neighbours()]
+        # For each node, those whose edge with it may have an arrowhead there.
+        self._entering = [set(own) for own in parents]
         self._separators: dict[Pair, tuple[int, ...]] = {}
 
     def adopt(self, proposed: Skeleton) -> None:
@@ -39,51 +41,59 @@ class MagPruning:
         waiting = sorted(
             found, key=lambda pair: (len(found[pair]), -(proposed.p_value(*pair) or 0))
         )
-        touched = set(range(proposed.size))
-        while touched:
-            # One removal can make another worthwhile, but only nearby.
-            retried, touched = [pair for pair in waiting if touched.intersection(pair)], set()
-            for a, b in retried:
+        tried: set[Pair] = set()
+        while due := [pair for pair in waiting if pair not in tried]:
+            for a, b in due:
                 stop_if_abandoned()
                 self._search.scheduler.task.advance(0)
+                tried.add((a, b))
                 p_value = proposed.p_value(a, b) or 0
                 if self._improves(a, b, found[a, b], p_value):
                     self._search.skeleton.remove_one(a, b, found[a, b], p_value)
                     waiting.remove((a, b))
-                    touched |= {a, b} | self._adjacent[a] & self._adjacent[b]
+                    # One removal can make another worthwhile, but only nearby.
+                    touched = {a, b} | self._adjacent[a] & self._adjacent[b]
+                    tried = {pair for pair in tried if touched.isdisjoint(pair)}
 
     def _improves(self, a: int, b: int, given: tuple[int, ...], p_value: float) -> bool:
-        """Try the removal on the nodes within two steps, so that wide tables cost no more."""
-        adjacent = self._adjacent
-        window = sorted(
-            {far for near in adjacent[a] | adjacent[b] for far in adjacent[near] | {near}}
-        )
-        before, confounded_before = self._weigh(window)
+        adjacent, window = self._adjacent, self._window(a, b)
+        before = self._mag(window)
         adjacent[a].remove(b)
         adjacent[b].remove(a)
         self._separators[a, b] = given
-        after, confounded = self._weigh(window)
+        after = self._mag(window)
         price = self._score.price(a, b)
-        needed = (confounded - confounded_before) / price
+        needed = (self._confounding(window, after) - self._confounding(window, before)) / price
         share = SURCHARGE * needed if needed <= 1 else 1 - (1 - SURCHARGE) / needed
-        after -= self._search.scheduler.test.overstatement(a, b, given, p_value)
-        if after + share * price < before:
+        change = self._score.change(window, before, after)
+        change -= self._search.scheduler.test.overstatement(a, b, given, p_value)
+        if change + share * price < 0:
+            for middle in adjacent[a] & adjacent[b] - set(given):
+                self._entering[middle] |= {a, b}
             return True
         adjacent[a].add(b)
         adjacent[b].add(a)
         del self._separators[a, b]
         return False
 
-    def _weigh(self, window: list[int]) -> tuple[float, float]:
-        """The score of the window's MAG, and the price of its <-> edges."""
-        mag = self._mag(window)
-        confounded = (
+    def _window(self, a: int, b: int) -> list[int]:
+        """The triangles on the edge, and what points at them within two steps.
+
+        Nodes that only follow these keep their families, so wide tables cost no more.
+        """
+        nodes = {a, b} | self._adjacent[a] & self._adjacent[b]
+        for _ in range(2):
+            nodes = nodes.union(*(self._entering[node] & self._adjacent[node] for node in nodes))
+        return sorted(nodes)
+
+    def _confounding(self, window: list[int], mag: Links) -> float:
+        """The price of the MAG's <-> edges."""
+        return sum(
             self._score.price(window[a], window[b])
             for a, row in enumerate(mag)
             for b, near, far in row
-            if a < b and near == far == ARROW
+            if near == far == ARROW and a < b
         )
-        return self._score(window, mag), sum(confounded)
 
     def _mag(self, window: list[int]) -> Links:
         at = {node: i for i, node in enumerate(window)}

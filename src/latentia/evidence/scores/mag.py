@@ -28,21 +28,11 @@ class MagScore:
         self._rows = moments.most_rows
         self._of_district = cache(self._fit)
 
-    def __call__(self, variables: Sequence[int], mag: Links) -> float:
-        """The score of a MAG whose node i stands for `variables[i]`."""
-
-        def joined(node: int, mark: int) -> tuple[int, ...]:
-            ends = (w for w, near, far in mag[node] if near == ARROW and far == mark)
-            return tuple(sorted(variables[w] for w in ends))
-
-        total, done = 0.0, set()
-        for node in range(len(mag)):
-            if node not in done:
-                members = reach(mag, [node], lambda _, arrival, near, far: near == far == ARROW)
-                done |= members
-                families = ((variables[v], joined(v, TAIL), joined(v, ARROW)) for v in members)
-                total += self._of_district(tuple(sorted(families)))
-        return total
+    def change(self, variables: Sequence[int], before: Links, after: Links) -> float:
+        """From one MAG's score to another's, where node i stands for `variables[i]`."""
+        old, new = _districts(variables, before), _districts(variables, after)
+        gained, lost = (sum(map(self._of_district, sorted(own))) for own in (new - old, old - new))
+        return gained - lost
 
     def price(self, a: int, b: int) -> float:
         """The penalty for an edge between two variables."""
@@ -63,7 +53,9 @@ class MagScore:
             tuple([at[c] for c in self._columns(part)] for part in ([node], parents, spouses))
             for node, parents, spouses in district
         ]
-        covariance = self._moments.correlation[columns][:, columns] + _RIDGE * np.eye(len(columns))
+        places = np.array(columns)
+        covariance = self._moments.correlation[places[:, None], places]
+        covariance.flat[:: len(places) + 1] += _RIDGE
         penalty = sum(
             sum(self.price(node, p) for p in parents)
             + sum(self.price(node, s) for s in spouses) / 2
@@ -72,14 +64,33 @@ class MagScore:
         return _deviance(covariance, len(own), families, self._rows) + penalty
 
 
+def _districts(variables: Sequence[int], mag: Links) -> set[_District]:
+    families, paired = [], set()
+    for node, row in enumerate(mag):
+        parents = sorted([variables[w] for w, near, far in row if near == ARROW and far == TAIL])
+        spouses = sorted([variables[w] for w, near, far in row if near == far == ARROW])
+        families.append((variables[node], tuple(parents), tuple(spouses)))
+        if spouses:
+            paired.add(node)
+    found: set[_District] = {(family,) for family in families if not family[2]}
+    while paired:
+        members = reach(mag, [paired.pop()], lambda _, arrival, near, far: near == far == ARROW)
+        paired -= members
+        found.add(tuple(sorted(families[node] for node in members)))
+    return found
+
+
 def _deviance(
     covariance: Floats, size: int, families: list[tuple[list[int], ...]], rows: float
 ) -> float:
     """Each node is regressed in turn on its parents and on its spouses' present residuals."""
+    if len(families) == 1:
+        pivots = np.linalg.cholesky(covariance[::-1, ::-1]).diagonal()[-size:]
+        return rows * (2 * sum(map(math.log, pivots)) + size)
     identity = np.eye(len(covariance))
     residuals, noise = identity[:size].copy(), np.eye(size)
     deviance = math.inf
-    for _ in range(MAX_SWEEPS if len(families) > 1 else 1):
+    for _ in range(MAX_SWEEPS):
         for node, parents, spouses in families:
             others = noise.copy()
             others[node], others[:, node] = identity[node, :size], identity[:size, node]
