@@ -5,9 +5,8 @@ ones dependent causes neither, and one that is needed to separate them causes on
 """
 
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
 from math import log1p
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy.special import ndtri
@@ -56,8 +55,7 @@ def equivalent(independent: float, dependent: float, margin: float = 1.0) -> boo
     return independent + 1.645 < margin * dependent
 
 
-@dataclass(frozen=True)
-class Testimony:
+class Testimony(NamedTuple):
     """What `node` says for the arrowhead at b on a *-> b.
 
     At a "collider", `node` *-> b, and holding b fixed ties it to a. In a "chain", `node` *-> a, and
@@ -129,16 +127,19 @@ def witnesses_of(
 ) -> dict[End, list[Testimony]]:
     """Keyed (a, b), for the arrowhead at b."""
     triples = list(_triples(marks))
-    asked = [
-        (node, far, ancestry.separator(node, far), middle) for *_, node, middle, far in triples
-    ]
+    # A collider's two arrowheads rest on the same two tests.
+    keys = [(min(node, far), max(node, far), middle) for *_, node, middle, far in triples]
+    asked = [(a, b, ancestry.separator(a, b), middle) for a, b, middle in dict.fromkeys(keys)]
     free = deviates(test, ((a, b, given - {middle}) for a, b, given, middle in asked))
     held = deviates(test, ((a, b, given | {middle}) for a, b, given, middle in asked))
+    results = dict(
+        zip(dict.fromkeys(keys), zip(free.tolist(), held.tolist(), strict=True), strict=True)
+    )
     found: dict[End, list[Testimony]] = {
         (a, b): [] for b in marks.nodes for a in sorted(marks.arrows[b])
     }
-    for (ends, kind, node, _, _), *both in zip(triples, free.tolist(), held.tolist(), strict=True):
-        tests = both[::-1] if kind == "chain" else both
+    for (ends, kind, node, _, _), key in zip(triples, keys, strict=True):
+        tests = results[key][::-1] if kind == "chain" else results[key]
         for end in ends:
             found[end].append(Testimony(node, kind, evidence(*tests), equivalent(*tests)))
     return found
@@ -150,16 +151,19 @@ def support(
     """For each arrowhead, the evidence of its colliders, and that with all that it follows from."""
     own = {end: sum(w.evidence for w in each if not w.chain) for end, each in witnesses.items()}
     own |= {end: _KNOWN for end in known if end in own}
-    between = {end: detours(marks, *end) for end in witnesses}
+    sources = {
+        (a, b): ([((w.node, a), 2 * w.evidence) for w in each if w.chain], detours(marks, a, b))
+        for (a, b), each in witnesses.items()
+    }
     total = own
     for _ in range(_STEPS):
-        total = {
-            (a, b): own[a, b]
+        last, total = total, dict(own)
+        for (a, b), (chains, between) in sources.items():
             # A chain's independence counts twice, as its source is doubted separately.
-            + sum(min(2 * w.evidence, total[w.node, a]) for w in each if w.chain)
-            + max((min(total[a, m], total[m, b]) for m in between[a, b]), default=0)
-            for (a, b), each in witnesses.items()
-        }
+            for source, twice in chains:
+                total[a, b] += min(twice, last[source])
+            if between:
+                total[a, b] += max(min(last[a, m], last[m, b]) for m in between)
     return own, total
 
 

@@ -10,6 +10,7 @@ from latentia.discovery.orientation.conflicts import reopen_contradictions
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.state import Pair, SearchState
 from latentia.discovery.skeleton.stationarity import RepeatingMarks
+from latentia.evidence.independence.batch import Indices
 from latentia.graph.edges import ARROW, Links
 from latentia.graph.graph import Kind
 from latentia.graph.orientation import zhang
@@ -17,6 +18,7 @@ from latentia.graph.orientation.equivalence import class_marks, complete, place_
 from latentia.graph.orientation.extension import extend
 from latentia.graph.orientation.marks import Marks, Reason
 from latentia.graph.paths.reachability import possible_descendants
+from latentia.runtime.arrays import Floats
 
 KNOWN = Reason("knowledge")
 BY_TIME = Reason("time")
@@ -147,6 +149,8 @@ def _mark_colliders(marks: Marks, colliders: Colliders) -> dict[Pair, float]:
     Knowledge can contradict one and, without hidden causes, so can a surer collider.
     """
     chosen = np.argsort(-colliders.support, kind="stable")[: (colliders.support > 0).sum()]
+    if not (marks.sufficient or any(marks.tails) or colliders.ambiguous[chosen].any()):
+        return _mark_all(marks, colliders.triples[chosen], colliders.support[chosen])
     strengths: dict[Pair, float] = {}
     parts = (colliders.triples, colliders.support, colliders.ambiguous)
     for (a, b, c), support, ambiguous in zip(*(p[chosen].tolist() for p in parts), strict=True):
@@ -158,6 +162,19 @@ def _mark_colliders(marks: Marks, colliders: Colliders) -> dict[Pair, float]:
             if end in marks.circles[b]:
                 place_collider_end(marks, end, b, Reason("collider", (end, b, a + c - end)))
             strengths[end, b] = strengths.get((end, b), 0.0) + support
+    return strengths
+
+
+def _mark_all(marks: Marks, triples: Indices, support: Floats) -> dict[Pair, float]:
+    """Colliders that cannot contradict each other. An early round has many for each arrowhead."""
+    ends = np.stack([triples, triples[:, ::-1]], axis=1).reshape(-1, 3)
+    keys = ends[:, 0].astype(np.int64) * len(marks.nodes) + ends[:, 1]
+    _, firsts, which = np.unique(keys, return_index=True, return_inverse=True)
+    order, totals = firsts.argsort(), np.bincount(which, support.repeat(2))
+    strengths = {}
+    for (a, b, c), total in zip(ends[firsts[order]].tolist(), totals[order].tolist(), strict=True):
+        marks.put(a, b, ARROW, Reason("collider", (a, b, c)))
+        strengths[a, b] = total
     return strengths
 
 

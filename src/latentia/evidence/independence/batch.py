@@ -36,13 +36,12 @@ class Batch:
     def of(cls, queries: Iterable[tuple[int, int, Sequence[int]]]) -> "Batch":
         """One question, with one set, for each (x, y, given)."""
         listed = list(queries)
-        width = max((len(given) for _, _, given in listed), default=0)
-        padded = [[*given, *[PADDING] * (width - len(given))] for _, _, given in listed]
-        return cls(
-            np.array([(x, y) for x, y, _ in listed], np.int32).reshape(len(listed), 2),
-            np.arange(len(listed) + 1),
-            np.array(padded, np.int32).reshape(len(listed), width),
-        )
+        sizes = np.array([len(given) for _, _, given in listed], np.intp)
+        sets = np.full((len(listed), sizes.max(initial=0)), PADDING, np.int32)
+        members = [node for _, _, given in listed for node in given]
+        sets[np.arange(sets.shape[1]) < sizes[:, None]] = members
+        ends = np.array([end for x, y, _ in listed for end in (x, y)], np.int32)
+        return cls(ends.reshape(-1, 2), np.arange(len(listed) + 1), sets)
 
     @classmethod
     def marginal(cls, pairs: Indices, first: int = 0) -> "Batch":

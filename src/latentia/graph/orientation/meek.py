@@ -49,7 +49,7 @@ def close(graph: Marks) -> bool:
     while True:
         before = len(graph.reasons)
         for a, b in graph.circle_ends():
-            for name, rule in _RULES.items():
+            for name, rule in _RULES.items() if graph.arrows[a] or graph.arrows[b] else ():
                 if witnesses := rule(graph, a, b):
                     graph.direct(a, b, Reason(name, (a, b, *witnesses)))
                     break

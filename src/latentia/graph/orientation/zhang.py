@@ -13,6 +13,8 @@ from latentia.graph.orientation.marks import Marks, Reason
 # Given a discriminating path (d, ..., a, b, c): is b a collider on it? None leaves it open.
 Discriminator = Callable[[tuple[int, ...]], bool | None]
 _Rule = Callable[[Marks, int, int], bool]
+# The circles that a group of rules could settle, each as (other end, node with the circle).
+_Circles = Callable[[Marks], Iterable[tuple[int, int]]]
 _Reach = Callable[[int, int], set[int]]
 
 
@@ -20,8 +22,8 @@ def close_arrowheads(pag: Marks, is_collider: Discriminator) -> None:
     """Close under R1-R4, which yields every arrowhead."""
     discriminate = partial(_discriminating_path, is_collider=is_collider)
     while True:
-        _close(pag, [_away_from_collider, _away_from_cycle, _double_triangle])
-        if not _sweep(pag, [discriminate]):
+        _close(pag, [_away_from_collider, _away_from_cycle, _double_triangle], _beside_arrowheads)
+        if not _sweep(pag, [discriminate], _in_triangles):
             return
 
 
@@ -46,24 +48,52 @@ def close_tails(pag: Marks) -> None:
             {node for _, node in _uncovered_steps(pag, a, b, onward)} if b in onward(a) else set()
         )
 
-    _close(
-        pag, [_transitive_tail, partial(_detour, reach=reach), partial(_two_routes, reach=reach)]
-    )
+    rules: list[_Rule] = [
+        _transitive_tail,
+        partial(_detour, reach=reach),
+        partial(_two_routes, reach=reach),
+    ]
+    _close(pag, rules, _behind_arrowheads)
 
 
-def _sweep(pag: Marks, rules: list[_Rule]) -> bool:
+def _sweep(pag: Marks, rules: list[_Rule], offered: _Circles) -> bool:
     fired = False
-    for other, node in pag.circle_ends():
-        for rule in rules:
+    for other, node in offered(pag):
+        for rule in rules if other in pag.circles[node] else ():
             if rule(pag, other, node):
                 fired = True
                 break
     return fired
 
 
-def _close(pag: Marks, rules: list[_Rule]) -> None:
-    while _sweep(pag, rules):
+def _close(pag: Marks, rules: list[_Rule], offered: _Circles = Marks.circle_ends) -> None:
+    while _sweep(pag, rules, offered):
         pass
+
+
+def _beside_arrowheads(pag: Marks) -> Iterator[tuple[int, int]]:
+    """R1-R3 need an arrowhead at the node that has the circle."""
+    for node, (circles, arrows) in enumerate(zip(pag.circles, pag.arrows, strict=True)):
+        if circles and arrows:
+            for other in tuple(circles):
+                yield other, node
+
+
+def _in_triangles(pag: Marks) -> list[tuple[int, int]]:
+    """R4 needs a neighbour of the circle's node to point at the other end."""
+    arrows = pag.arrows
+    return [
+        (other, node)
+        for node, (circles, adjacent) in enumerate(zip(pag.circles, pag.adjacent, strict=True))
+        for other in circles
+        if not arrows[other].isdisjoint(adjacent)
+    ]
+
+
+def _behind_arrowheads(pag: Marks) -> list[tuple[int, int]]:
+    """R8-R10 are for edges o->."""
+    arrows = pag.arrows
+    return [(c, a) for a, circles in enumerate(pag.circles) for c in circles if a in arrows[c]]
 
 
 def _away_from_collider(pag: Marks, c: int, b: int) -> bool:
@@ -103,8 +133,6 @@ def _discriminating_path(pag: Marks, c: int, b: int, is_collider: Discriminator)
 
 
 def _shortest_discriminating_path(pag: Marks, b: int, c: int) -> tuple[int, ...] | None:
-    if pag.arrows[c].isdisjoint(pag.adjacent[b]):
-        return None
     parents = pag.parents(c) - {b}
     paths = [(a, b, c) for a in sorted(parents) if b in pag.arrows[a]]
     seen = {b, c, *(path[0] for path in paths)}
@@ -172,27 +200,25 @@ def _along_tails(pag: Marks, c: int, b: int) -> bool:
 
 def _transitive_tail(pag: Marks, c: int, a: int) -> bool:
     """R8: a --> b --> c or a --o b --> c, with a o-> c, gives a --> c."""
-    if a in pag.arrows[c]:
-        for b in pag.tails[a] & pag.arrows[c]:
-            if c in pag.tails[b] and a not in pag.tails[b]:
-                return pag.put(c, a, TAIL, Reason("R8", (a, b, c)))
+    for b in pag.tails[a] & pag.arrows[c]:
+        if c in pag.tails[b] and a not in pag.tails[b]:
+            return pag.put(c, a, TAIL, Reason("R8", (a, b, c)))
     return False
 
 
 def _detour(pag: Marks, c: int, a: int, reach: _Reach) -> bool:
     """R9: a o-> c, with an uncovered potentially directed path (a, b, ..., c) whose b is not
     adjacent to c, gives a --> c."""
-    if a in pag.arrows[c]:
-        for b in pag.adjacent[a] - pag.adjacent[c] - {c}:
-            if c in reach(a, b):
-                return pag.put(c, a, TAIL, Reason("R9", (a, b, c)))
+    for b in pag.adjacent[a] - pag.adjacent[c] - {c}:
+        if c in reach(a, b):
+            return pag.put(c, a, TAIL, Reason("R9", (a, b, c)))
     return False
 
 
 def _two_routes(pag: Marks, c: int, a: int, reach: _Reach) -> bool:
     """R10: a o-> c, with uncovered potentially directed paths from a to two parents of c that
     begin at non-adjacent nodes, gives a --> c."""
-    if a not in pag.arrows[c] or len(parents := pag.parents(c)) < 2:
+    if len(parents := pag.parents(c)) < 2:
         return False
     starts: Iterable[int] = pag.adjacent[a] - {c}
     routes = [(start, found) for start in starts if (found := reach(a, start) & parents)]
