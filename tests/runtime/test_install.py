@@ -1,10 +1,15 @@
 """What depends on how the package is installed and started."""
 
+import math
 import os
 import subprocess
 import sys
 
+import numba
+import numpy as np
+
 import latentia as lt
+from latentia.runtime import compiled
 
 EXTRAS = ("jax", "sklearn", "matplotlib", "pygraphviz", "jinja2", "pyscipopt", "dask", "pyarrow")
 SEARCH = """
@@ -75,3 +80,22 @@ def refuse(self):
 caching._CacheLocator.ensure_cache_path = refuse
 """
     assert output(python(refuse + SEARCH)) == COLLIDER
+
+
+def test_a_first_small_search_does_not_wait_for_the_order_search_to_compile(tmp_path):
+    code = SEARCH.replace('"pc"', '"boss"')
+    assert output(python(code, NUMBA_CACHE_DIR=str(tmp_path))) == COLLIDER
+    assert not list(tmp_path.rglob("local_search*"))
+
+
+def test_small_jobs_are_interpreted_until_compiling_pays(monkeypatch):
+    @numba.njit
+    def count(cell):
+        cell[0] += 1
+
+    cell = np.zeros(1)
+    for allowance, compiled_forms in ((math.inf, 0), (0, 1), (math.inf, 1)):
+        monkeypatch.setattr(compiled, "MAX_SECONDS_INTERPRETED", allowance)
+        compiled.soonest(count, cell)
+        assert len(count.signatures) == compiled_forms
+    assert cell[0] == 3

@@ -1,8 +1,11 @@
 """The one place that says how hot loops are compiled."""
 
+import time
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any, TypeVar, cast
 
+import numpy as np
 from numba import int64, njit
 from numba.core import event
 from numba.extending import intrinsic
@@ -18,6 +21,10 @@ _OPTIONS: dict[str, Any] = {
     "fastmath": {"reassoc", "contract"},
     "no_cfunc_wrapper": True,
 }
+# A fifth of what it takes to compile the order search.
+MAX_SECONDS_INTERPRETED = 2.0
+
+_cached_only: ContextVar[bool] = ContextVar("cached_only", default=False)
 
 
 def compiled(function: Function) -> Function:
@@ -32,12 +39,44 @@ def compiled(function: Function) -> Function:
         return cast(Function, njit(**_OPTIONS)(function))
 
 
+def soonest(kernel: Callable[..., Any], *arguments: Any) -> None:
+    """Run a small job that would be over before its kernel had been compiled.
+
+    Unless machine code is at hand, the kernel's own source is interpreted. After a few such jobs
+    compiling pays, and is done.
+    """
+    declining = _cached_only.set(_LISTENER.seconds_interpreted < MAX_SECONDS_INTERPRETED)
+    try:
+        kernel(*arguments)
+        return
+    except _NotCached:
+        pass
+    finally:
+        _cached_only.reset(declining)
+    started = time.perf_counter()
+    interpreted(kernel, *arguments)
+    _LISTENER.seconds_interpreted += time.perf_counter() - started
+
+
+def interpreted(kernel: Any, *arguments: Any) -> None:
+    """Run a kernel's source, with the silent overflow and division that compiled code has."""
+    with np.errstate(all="ignore"):
+        kernel.py_func(*arguments)
+
+
+class _NotCached(Exception):
+    pass
+
+
 class _FirstCompilation(event.Listener):
     """Numba tells of a compilation only when its cache has nothing to offer."""
 
     announced = False
+    seconds_interpreted = 0.0
 
     def on_start(self, started: Any) -> None:
+        if _cached_only.get():
+            raise _NotCached
         if not self.announced and started.data["dispatcher"].__module__.startswith("latentia."):
             self.announced = announce("Compiling for this machine, which is needed only once.")
 
@@ -45,7 +84,8 @@ class _FirstCompilation(event.Listener):
         pass
 
 
-event.register("numba:compile", _FirstCompilation())
+_LISTENER = _FirstCompilation()
+event.register("numba:compile", _LISTENER)
 
 
 @intrinsic

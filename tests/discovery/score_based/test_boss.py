@@ -10,12 +10,13 @@ import pytest
 
 import latentia as lt
 from latentia.data.api import as_table
-from latentia.discovery.score_based import moves
+from latentia.discovery.score_based import boss, moves
 from latentia.discovery.score_based.boss import best_dag
 from latentia.discovery.skeleton.background import Constraints
 from latentia.evidence.preparation import prepare
 from latentia.evidence.sample import Sample
 from latentia.evidence.scores.gaussian import gaussian_score
+from latentia.runtime.compiled import interpreted
 from latentia.runtime.progress import progress
 from tests.rates import at_least
 
@@ -239,3 +240,14 @@ def test_ctrl_c_ends_the_search_and_its_thread(dense):
     assert not converged
     assert 7 in parents[3]
     assert threading.active_count() <= threads
+
+
+@pytest.mark.parametrize("kind", [{}, {"kind": "mixed"}, {"coarse": 1.0, "levels": 5}])
+def test_the_interpreted_search_finds_what_the_compiled_one_does(kind, monkeypatch):
+    tables = [lt.simulate(5, 500, hidden=1, seed=seed, **kind).data for seed in range(6)]
+
+    def graphs(how):
+        monkeypatch.setattr(boss, "soonest", how)
+        return [lt.discover(table).order_graph for table in tables]
+
+    assert graphs(interpreted) == graphs(lambda kernel, *arguments: kernel(*arguments))

@@ -10,7 +10,6 @@ import time
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.stats import jarque_bera
 
 from latentia.discovery.skeleton.background import Constraints
 from latentia.evidence.sample import Sample
@@ -102,6 +101,8 @@ def shown_by_noise(sample: Sample, parents: list[set[int]]) -> list[tuple[int, i
 
     See Hoyer and others (2008).
     """
+    from scipy.stats import jarque_bera  # Half a second, which no other search should pay.
+
     columns, skewed = _complete_columns(sample), set()
     for node, own in enumerate(parents):
         causes = columns[sorted(own)].T

@@ -12,15 +12,17 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import numpy as np
 
+from latentia.data.moments.correlation import Moments
 from latentia.data.table import Table
 from latentia.discovery.score_based.local_search import Schedule, new_plan, run
 from latentia.discovery.score_based.missing import ImputedCodes
 from latentia.discovery.score_based.moves import OrderSearch, new_search
-from latentia.discovery.skeleton.background import Constraints
+from latentia.discovery.skeleton.background import NO_TIER, Constraints
 from latentia.evidence.sample import Sample
 from latentia.evidence.scores.base import PENALTY, Score
 from latentia.evidence.scores.gaussian import GaussianScore, gaussian_score
 from latentia.evidence.scores.multinomial import multinomial_score
+from latentia.runtime.compiled import soonest
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.progress import Task
 
@@ -28,6 +30,8 @@ Parents = list[set[int]]
 
 # A Gaussian search on so few columns ends within milliseconds, and needs no watching.
 BRIEF_COLUMNS = 32
+# And on so few it takes under half a second without the compiler.
+INTERPRETED_COLUMNS = 16
 WATCH_SECONDS = 0.1
 # Differences of score up to this, per row, are rounding, as between equivalent DAGs.
 TOLERANCE = 1e-8
@@ -47,15 +51,26 @@ def best_dag(
     """
     until = math.inf if deadline is None else deadline
     if not sample.all_discrete:
-        moments = sample.moments
-        score = gaussian_score(
-            moments.correlation, moments.starts, moments.rows, PENALTY, moments.pair_rows
-        )
-        return _search(score, constraints, until)
+        return _search(_of_moments(sample.moments), constraints, until)
     assert sample.table
     if not sample.has_gaps:
         return _search(multinomial_score(sample.table.values.T, PENALTY), constraints, until)
     return _search_around_gaps(sample.table, constraints, until)
+
+
+def quick_dag(moments: Moments) -> Parents:
+    """A first local optimum, without knowledge."""
+    free = Constraints(np.full(len(moments.starts) - 1, NO_TIER))
+    parents, converged = _search(_of_moments(moments), free, math.inf, kicks=False)
+    if not converged:
+        raise KeyboardInterrupt
+    return parents
+
+
+def _of_moments(moments: Moments) -> GaussianScore:
+    return gaussian_score(
+        moments.correlation, moments.starts, moments.rows, PENALTY, moments.pair_rows
+    )
 
 
 def _search_around_gaps(
@@ -79,7 +94,9 @@ def _search_around_gaps(
     return parents, converged
 
 
-def _search(score: Score, constraints: Constraints, deadline: float) -> tuple[Parents, bool]:
+def _search(
+    score: Score, constraints: Constraints, deadline: float, kicks: bool = True
+) -> tuple[Parents, bool]:
     count = len(constraints.tier)
     required, fixed = np.zeros((count, count), np.bool_), np.eye(count, dtype=np.bool_)
     for cause, effect in constraints.required:
@@ -91,7 +108,9 @@ def _search(score: Score, constraints: Constraints, deadline: float) -> tuple[Pa
         fixed[constraints.stationarity.lag > 0] = True
     follows = required | constraints.follows()
     search = new_search(required, fixed)
-    plan = new_plan(search.dag, follows, TOLERANCE * score.rows, _spare_steps(score, count))
+    plan = new_plan(
+        search.dag, follows, TOLERANCE * score.rows, _spare_steps(score, count) if kicks else 0
+    )
     converged = _finish(search, plan, score, deadline)
     parents: Parents = [set() for _ in range(count)]
     for child, parent in np.argwhere(search.dag.parents).tolist():
@@ -103,7 +122,7 @@ def _spare_steps(score: Score, count: int) -> int:
     """The parent sets that even a quick search may try in order to leave local optima."""
     steps = min(1_000 * count, 60_000)
     # Only counting takes longer with more rows.
-    return steps if isinstance(score, GaussianScore) else min(steps, int(2e8 / score.rows))
+    return steps if isinstance(score, GaussianScore) else min(steps, math.ceil(2e8 / score.rows))
 
 
 def _finish(search: OrderSearch, plan: Schedule, score: Score, deadline: float) -> bool:
@@ -111,7 +130,10 @@ def _finish(search: OrderSearch, plan: Schedule, score: Score, deadline: float) 
     if time.monotonic() >= deadline:
         return False
     if isinstance(score, GaussianScore) and len(score.correlation) <= BRIEF_COLUMNS:
-        run(search, plan, score)
+        if len(score.correlation) <= INTERPRETED_COLUMNS:
+            soonest(run, search, plan, score)
+        else:
+            run(search, plan, score)
         return True
     # A search that is stopped already does nothing, but is compiled here, where Ctrl-C is heard.
     run(search._replace(stop=np.ones(1, np.bool_)), plan, score)

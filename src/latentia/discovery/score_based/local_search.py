@@ -57,6 +57,7 @@ class Schedule(NamedTuple):
 
 
 def new_plan(dag: Dag, follows: Flags, tolerance: float, spare_steps: int) -> Schedule:
+    """Without `spare_steps` the search ends with its first descent."""
     return Schedule(
         best=Dag._make(map(np.zeros_like, dag)),
         follows=follows,
@@ -146,7 +147,8 @@ def _close_descent(search: OrderSearch, plan: Schedule) -> None:
     ledger, total = plan.ledger[0], _total(search.dag)
     if ledger["best"] == np.inf:
         steps = search.steps[0]
-        ledger["step_limit"] = steps + max(ledger["step_limit"], int(KICK_SHARE * steps))
+        spare = ledger["step_limit"]
+        ledger["step_limit"] = steps + max(spare, int(KICK_SHARE * steps)) if spare else 0
     if total < ledger["best"] - plan.tolerance:
         ledger["best"], ledger["kicks_left"] = total, max(2 * len(plan.turns), FEWEST_KICKS)
     if total <= ledger["best"] + plan.tolerance:

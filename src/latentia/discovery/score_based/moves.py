@@ -1,19 +1,29 @@
 """One move of the order search: a node takes another place, and the families follow.
 
 Numba optimises a function anew for each level of calls above it, so only `walk` and `settle` stand
-between the search's kernel and the score.
+between the search's kernel and the score. All of it must also run as plain Python.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from latentia.evidence.scores.base import Appeals, Flags, Integers, Score, appraise, embedded, whole
+from latentia.evidence.scores.base import (
+    Appeals,
+    Flags,
+    Integers,
+    Score,
+    appraise,
+    called,
+    embedded,
+    whole,
+)
 from latentia.runtime.arrays import Floats
 
 # A larger memo costs more in fresh pages than it saves.
 MEMO_SLOTS = 1 << 14
 MEMO_BYTES = 32 << 20
+_INFINITY_BITS = 0x7F800000
 
 
 class Dag(NamedTuple):
@@ -75,7 +85,7 @@ def new_search(required: Flags, fixed: Flags) -> OrderSearch:
     )
 
 
-@embedded
+@called
 def walk(search: OrderSearch, score: Score, v: int, end: int, keep: np.bool_) -> None:
     """Set `totals` to the change of score were v at each place on its way to `end`.
 
@@ -143,11 +153,12 @@ def settle(search: OrderSearch, score: Score, child: int, key: int, limit: int) 
 @embedded
 def _favourite(appeals: Appeals, position: Integers, limit: int) -> int:
     """The node before place `limit` with the most appeal, or -1 if none has any."""
-    best, most = -1, np.float32(0)
-    for u in range(len(appeals)):
-        if appeals[u] > most and position[u] < limit:
-            best, most = u, appeals[u]
-    return best
+    # Positive floats sort as their bits do, and a maximum of whole numbers vectorises.
+    bits, most = appeals.view(np.int32), whole(0)
+    for u in range(len(bits)):
+        lot = whole(bits[u]) << 32 | (len(bits) - u)
+        most = max(most, lot if position[u] < limit else 0)
+    return len(bits) - (most & 0xFFFFFFFF) if 0 < most >> 32 <= _INFINITY_BITS else -1
 
 
 @embedded

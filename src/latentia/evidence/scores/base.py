@@ -23,7 +23,13 @@ Appeals = NDArray[np.float32]
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Without reference counts a tuple of arrays is passed at no cost, but nothing can be allocated.
-_OPTIONS: Any = {"_nrt": False, "error_model": "numpy", "fastmath": {"reassoc", "contract"}}
+# A call still copies each field of the tuple, so inlining halves the time of a search.
+_OPTIONS: Any = {
+    "_nrt": False,
+    "forceinline": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract"},
+}
 
 
 # A literal 0 has a type of its own in Numba, for which every callee would be compiled once more.
@@ -33,6 +39,11 @@ whole = cast(Callable[[int], int], np.int64)
 def embedded(function: Function) -> Function:
     """Compile as a part of each kernel that calls it, and cache it only with that kernel."""
     return register_jitable(**_OPTIONS)(function)
+
+
+def called(function: Function) -> Function:
+    """As `embedded`, for a long function with several callers: copies would slow the compiler."""
+    return register_jitable(**_OPTIONS | {"forceinline": False})(function)
 
 
 def appraise(score: Score, child: int, parents: Flags, appeals: Appeals) -> float:

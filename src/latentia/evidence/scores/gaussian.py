@@ -74,7 +74,7 @@ class GaussianScore(NamedTuple):
         _price_additions(self, size, width, appeals)
         rebate = _price_removals(self, size, width, appeals)
         for u in range(len(self.surcharges)):
-            surcharge = self.surcharges[child, u]
+            surcharge = np.float64(self.surcharges[child, u])
             appeals[u] = 1 - (1 - appeals[u]) * math.exp(-surcharge if parents[u] else surcharge)
             rebate -= surcharge * parents[u]
         return self.rows * (log_residual + _price(self, size, width) - rebate)
