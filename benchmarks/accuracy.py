@@ -6,6 +6,7 @@ import numpy as np
 import latentia as lt
 from benchmarks.harness import print_table, run_studies
 from benchmarks.peers import accuracy, from_andrey, mean_accuracy, shuffled
+from benchmarks.worlds import acting_levels
 
 # The search was tuned on seeds from 100 to 199.
 SEEDS = range(1_000, 1_020)
@@ -29,6 +30,37 @@ def default_search():
     print_table(f"Hidden causes: {ACCURACY}", header, (row(*design) for design in designs))
 
 
+def scales():
+    def views(columns, rows, **design):
+        for seed in SEEDS:
+            model = lt.simulate(columns, rows, degree=3, hidden=columns // 10, seed=seed, **design)
+            yield model.data, model.graph
+
+    designs = {
+        "20 five-point views, 2,000 rows": views(20, 2_000, coarse=1, levels=5),
+        "The same, 400 rows": views(20, 400, coarse=1, levels=5),
+        "30 columns, 10 cut in three, 5,000 rows": views(30, 5_000, coarse=1 / 3, levels=3),
+        "20 with skewed noise, 14 cut, 3,000 rows": views(
+            20, 3_000, coarse=0.7, levels=(3, 7), noise="mixed"
+        ),
+        "20 five-point columns that act themselves": (
+            acting_levels(20, 3_000, 5, s) for s in SEEDS
+        ),
+    }
+
+    def row(name):
+        scores = [
+            [
+                accuracy(lt.discover(data, test=test).graph, dag.to_pag())
+                for test in ("auto", "mixed")
+            ]
+            for data, dag in designs[name]
+        ]
+        return name, *map(mean_accuracy, np.swapaxes(scores, 0, 1))
+
+    print_table(f"Scales: {ACCURACY}", ["Table", "Default", "By levels"], map(row, designs))
+
+
 def collider_policies():
     policies = "standard", "conservative", "majority", "max_p"
 
@@ -46,7 +78,7 @@ def collider_policies():
     print_table(title, ["Method", "Data", *policies], (row(*design) for design in designs))
 
 
-STUDIES = (default_search, collider_policies)
+STUDIES = (default_search, scales, collider_policies)
 
 if __name__ == "__main__":
     run_studies(STUDIES)

@@ -23,6 +23,7 @@ from latentia.discovery.confidence.features import Features
 from latentia.discovery.confidence.model import chance
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.run import Run, resolved
+from latentia.discovery.scales import with_scales_as_numbers
 from latentia.evidence.preparation import prepare
 from latentia.runtime.executor import Executor
 
@@ -84,7 +85,7 @@ class Case:
 
 def cases() -> Iterator[Case]:
     def case(group: str, data: pd.DataFrame, truth: lt.Graph | dict[str, int]) -> Case:
-        sample = prepare(data)
+        sample = with_scales_as_numbers(prepare(data))
         run, serial = Run(sample, resolved(Options(), sample)), Executor()
         run.advance(Budget(), serial)
         features = run.features(run.orient(serial).marks, run.order_graph())

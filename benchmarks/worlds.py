@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.random import Generator
 
 import latentia as lt
@@ -55,6 +56,19 @@ def world(name: str, seed: int) -> Simulation:
     return lt.simulate(
         rows=int(rng.choice([500, 1000, 2000, 5000])), seed=seed, **WORLDS[name](rng)
     )
+
+
+def acting_levels(columns: int, rows: int, levels: int, seed: int) -> tuple[pd.DataFrame, lt.Graph]:
+    """Ordered columns that act by their own values, and are no views of anything finer."""
+    plan, rng = lt.simulate(columns, 0, degree=3, seed=seed), np.random.default_rng(seed)
+    data = pd.DataFrame()
+    for node in plan.model.order:
+        pull = rng.normal(size=rows)
+        for parent in plan.graph.parents(node):
+            pull += plan.weights[parent, node] * data[parent].to_numpy() / data[parent].std()
+        shares = rng.dirichlet([4] * levels).cumsum()[:-1]
+        data[node] = np.digitize(pull, np.quantile(pull, shares))
+    return data, plan.graph
 
 
 def dense_ten(seed: int) -> Simulation:

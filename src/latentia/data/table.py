@@ -35,6 +35,8 @@ class Table:
     structure: RowStructure = field(default_factory=RowStructure, repr=False)
     # For columns that stand for factors, the covariances of their errors of measurement.
     errors: Mapping[str, Mapping[str, float]] = field(default_factory=dict, repr=False)
+    # Columns of numbers that are coarse views of normal responses, whose moments stand for theirs.
+    coarse: frozenset[str] = frozenset()
 
     @property
     def rows(self) -> int:

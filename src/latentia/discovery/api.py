@@ -17,6 +17,7 @@ from latentia.discovery.experiments.responses import OracleResponses, TableRespo
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.results.discovery import Discovery
 from latentia.discovery.run import Run, resolved
+from latentia.discovery.scales import with_scales_as_numbers
 from latentia.discovery.series.window import Lags, check_lags, window_of_process, window_of_series
 from latentia.discovery.subsampling import stability
 from latentia.evidence.claims import claims_of
@@ -287,6 +288,8 @@ def _start(
         keep_rows=keep_rows,
         claims=claims,
     )
+    if options.reads_scales and sample is not data:
+        sample = with_scales_as_numbers(sample, options.context)
     return Run(sample, resolved(options, sample))
 
 

@@ -69,6 +69,12 @@ class Options:
         return self.algorithm.allows_hidden
 
     @property
+    def reads_scales(self) -> bool:
+        """Whether the table may choose how ordered columns are read. Named methods and tests
+        keep to their definitions."""
+        return self.method == self.test == "auto" and not self.selection_bias
+
+    @property
     def collider_policy(self) -> str:
         """`auto` takes the best in the table of collider policies in docs/discovery.md."""
         if self.colliders != "auto":

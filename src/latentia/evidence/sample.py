@@ -108,6 +108,12 @@ class Sample:
         return bool(self.level_counts.all()) and not self.structure.bears_on_moments
 
     @property
+    def coarse(self) -> list[str]:
+        """The columns that stand for the responses behind them."""
+        views = self._coded.coarse if isinstance(self._coded, Table) else ()
+        return [name for name in self.source.names if name in views]
+
+    @property
     def has_gaps(self) -> bool:
         return isinstance(self.source, Table) and bool(self.source.missing.any())
 
@@ -145,6 +151,12 @@ class Sample:
         coded = source if self._coded is self.source else self._coded.select(chosen)
         # Among fewer columns of an audited sample no new relation can hold, so the nodes stay.
         return arranged(source, coded, self.ranked, self.aside, audit=self.wide)
+
+    def recoded(self, coded: Table, moments: Moments | None = None) -> "Sample":
+        """The same columns, as tests are to see them instead."""
+        order = np.array([self.source.index(name) for name in self.names])
+        notes = self.notes[len(self.source.notes) :]
+        return Sample(self.source, coded, self.ranked, order, moments, notes, self.aside)
 
     def whole(self) -> "Sample":
         """All columns with all their correlations."""
@@ -190,14 +202,16 @@ def arranged(
                 return arranged(
                     rest, rest if coded is source else coded.select(kept), ranked, aside
                 )
-    plain = not (isinstance(source, Table) and source.structure.bears_on_moments)
+    plain = not (isinstance(coded, Table) and (coded.structure.bears_on_moments or coded.coarse))
     return Sample(source, coded, ranked, order, moments if plain else None, notes, aside)
 
 
 def _audited_moments(source: Table | Covariance) -> Moments:
     """An exact relation holds whatever the rows are. But series that trend are no copies."""
-    if not (isinstance(source, Table) and source.structure.bears_on_moments):
+    if not isinstance(source, Table):
         return moments_of(source)
+    if not source.structure.bears_on_moments:
+        return moments_of(replace(source, coarse=frozenset()) if source.coarse else source)
     if source.structure.serial:
         return replace(moments_of(source), rows=source.rows - int(source.missing.max()))
     return moments_of(replace(source, structure=RowStructure()))

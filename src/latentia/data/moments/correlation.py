@@ -1,15 +1,17 @@
 """The correlation matrix that Gaussian and mixed tests and scores share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from operator import iadd
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from latentia.data.covariance import Covariance
 from latentia.data.moments.banded import banded
+from latentia.data.moments.coarse import behind_steps, inflation
 from latentia.data.moments.encoding import encode, packed
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
@@ -21,6 +23,7 @@ MAX_CANCELLATION = 100
 # The fewest rows for which Bartlett's correction leaves a correlation a variance.
 MIN_WORTH = 4.0
 MAX_COLUMNS_HELD = 500
+_FLAG_ROWS = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,6 +91,22 @@ def moments_of(source: Table | Covariance, curved: bool = False) -> Moments:
         return Moments(source.correlation(), starts, source.rows)
     if source.structure.bears_on_moments:
         return _of_structured_rows(source, curved)
+    moments = _of_plain_rows(source, curved)
+    return of_responses(moments, source) if source.coarse.intersection(source.names) else moments
+
+
+def of_responses(moments: Moments, table: Table) -> Moments:
+    """`moments` with the responses behind the table's coarse columns in their place."""
+    coarse = [v for v, name in enumerate(table.names) if name in table.coarse]
+    at = moments.starts[coarse].astype(np.intp)
+    correlation, errors = behind_steps(moments.correlation, at, table.values.T[coarse])
+    noise = np.maximum.reduceat(inflation(correlation, errors), moments.starts[:-1])
+    pair_rows = np.maximum(moments.rows / np.outer(noise, noise), MIN_WORTH).astype(np.float32)
+    np.fill_diagonal(pair_rows, moments.rows)
+    return replace(moments, correlation=correlation, pair_rows=pair_rows)
+
+
+def _of_plain_rows(source: Table, curved: bool) -> Moments:
     if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
         return _with_sparse_indicators(source, curved)
     design = encode(source, curved)
@@ -158,7 +177,18 @@ def _scatter_around_zero(matrix: Floats) -> Floats | None:
     return scatter
 
 
-def _scatter(matrix: Floats) -> Floats:
+def _scatter_of_flags(flags: NDArray[np.bool_]) -> Floats:
+    """Counts within a block are exact in single precision, which is twice as fast."""
+    together = np.zeros((flags.shape[1],) * 2)
+    for first in range(0, len(flags), _FLAG_ROWS):
+        block = flags[first : first + _FLAG_ROWS].astype(np.float32)
+        together += block.T @ block
+    return together - np.outer(together.diagonal(), together.diagonal()) / len(flags)
+
+
+def _scatter(matrix: NDArray[Any]) -> Floats:
+    if matrix.dtype == np.bool_:
+        return _scatter_of_flags(matrix)
     with np.errstate(over="ignore", invalid="ignore"):
         if (scatter := _scatter_around_zero(matrix)) is None:
             # Blocks of rows stay in the cache, and spare a long table a second copy of itself.

@@ -41,7 +41,10 @@ class MixedTest(IndependenceTest):
         self._counts = CountTest(table, "chi2") if discrete > 1 else None
         # The chance of a level is never linear in a continuous cause. One straight relation of the
         # two is enough for a valid test, so curves are needed only between two discrete columns.
-        curved = 1 < discrete < len(self.names)
+        curved = 1 < discrete < len(self.names) and not sample.coarse
+        # Correlations of responses vary more than those of measured columns would.
+        pair_rows = sample.moments.pair_rows if sample.coarse else None
+        self._worth = None if pair_rows is None else pair_rows / sample.moments.rows
         self._filled = packed(~np.isnan(table.values.T))
         self._correlation: Floats | None = None
         self._columns: Floats | None = None
@@ -87,6 +90,8 @@ class MixedTest(IndependenceTest):
             self._columns,
             widest,
         )
+        if self._worth is not None:
+            statistics *= np.repeat(self._worth[tuple(batch.pairs.T)], np.diff(batch.starts))
         return upper_tail(statistics, freedom, floor)
 
 

@@ -15,7 +15,7 @@ from latentia.evidence.independence.batch import Batch, IndependenceTest
 from latentia.evidence.independence.fisher_z import TOLERANCE
 from latentia.evidence.independence.mixed import MixedTest
 from latentia.evidence.sample import Sample
-from latentia.evidence.skew import kurtoses
+from latentia.evidence.skew import HEAVY_KURTOSIS, kurtoses
 from latentia.runtime.arrays import Floats, Rows
 from latentia.stats.linalg import scaled_whitener, standardised
 from latentia.stats.ranks import CURVE_TERMS, rank_polynomials
@@ -39,7 +39,10 @@ class Rechecked(IndependenceTest):
         assert sample.coded
         self.names, self.max_order, self._inner = inner.names, inner.max_order, inner
         self._sample, self._table = sample, sample.coded
-        self._irregular, self._kurtoses = sample.irregular, kurtoses(sample.coded)
+        self._kurtoses = kurtoses(sample.coded)
+        # The rows do not show a response, so they can only vouch against a coincidence.
+        tame = np.isin(sample.names, sample.coarse) & (self._kurtoses < HEAVY_KURTOSIS)
+        self._irregular = sample.irregular & ~tame
         self._widths = np.maximum(sample.level_counts - 1, 1)
         self._step = max(1, sample.rows // SCREENED_ROWS)
         self._structured = sample.structure.bears_on_moments

@@ -42,7 +42,7 @@ class Specification:
 def _by_moments(sample: Sample, seed: int) -> IndependenceTest:
     if sample.structure.bears_on_moments:
         return DesignBasedTest(sample)
-    if sample.level_counts.any() or sample.wide or sample.heavy_gaps:
+    if sample.level_counts.any() or sample.wide or sample.heavy_gaps or sample.coarse:
         return MixedTest(sample)
     return FisherZ(sample.names, sample.moments)
 
@@ -128,6 +128,8 @@ def choose_test(
         chosen.notes += ("Links are those within one period. One that takes longer may not show.",)
     if sample.ranked:
         chosen.notes += ("Continuous columns were compared by their ranks.",)
+    if test == "auto":
+        chosen.notes += _scale_rule(sample)
     if isinstance(sample.source, Table) and sample.has_gaps:
         by_em = by_moments and (
             structure.bears_on_moments or not (sample.wide or sample.heavy_gaps)
@@ -145,6 +147,23 @@ def _suited_to(sample: Sample) -> str:
         for name, count in zip(sample.names, sample.level_counts, strict=True)
     )
     return "chi2" if sample.all_discrete and not long_scale else "mixed"
+
+
+def _scale_rule(sample: Sample) -> tuple[str, ...]:
+    coded = dict(zip(sample.names, sample.level_counts.tolist(), strict=True))
+    scales = [name for name, kind in sample.types.items() if kind == "ordinal" and not coded[name]]
+    if not scales:
+        return ()
+    reading = (
+        "coarse views of normal responses, which fits better than their own values do. Links are "
+        "those of the responses, so adjusting for such a column leaves some confounding"
+        if sample.coarse
+        else "numbers, as their relations mostly rise or fall throughout"
+    )
+    return (
+        f"Ordered columns ({listed(scales, most=6)}) were read as {reading}. "
+        'test="mixed" reads them level by level.',
+    )
 
 
 def _gap_rule(table: Table, by_em: bool) -> str:

@@ -3,7 +3,6 @@
 Most tables have none, which a quick look shows. What it finds goes to the search for latents.
 """
 
-from collections.abc import Mapping
 from dataclasses import replace
 from itertools import combinations
 
@@ -60,34 +59,37 @@ def item_blocks(sample: Sample, graph: Graph) -> tuple[tuple[str, ...], ...]:
 def _suspects(sample: Sample, graph: Graph) -> list[str]:
     """Sets of four columns of one format that one factor fits, and whose relations the nearest
     other columns do not account for; and then those nearest columns."""
-    levels = dict(zip(sample.names, sample.level_counts.tolist(), strict=True))
-    names = _candidates(sample, graph, levels)
+    source, levels = sample.source, dict.fromkeys(sample.names, 0)
+    if isinstance(source, Table):
+        levels = dict(zip(source.names, map(len, source.levels), strict=True))
+    names = _candidates(sample, graph)
     if not 4 <= len(names) <= _MOST_COLUMNS:
         return []
-    if any(levels[name] > 2 for name in names):
+    at = list(map(sample.names.index, names))
+    if (sample.level_counts[at] > 2).any():
         correlation = moments_of(as_continuous(sample.rows_as_read.select(names))).correlation
     else:
-        correlation = sample.moments.select(list(map(sample.names.index, names))).correlation
+        correlation = sample.moments.select(at).correlation
     formats = np.array([levels[name] for name in names])
-    nearest, fitting = dict[int, list[int]](), dict[int, set[int]]()
     least = max(_LEAST_PARTIAL, _CLEAR / np.sqrt(sample.effective_rows))
-    for column, row in enumerate(np.abs(correlation).round(9)):
-        near = np.argsort(-row, kind="stable")[: _CANDIDATES + 1]
-        block = correlation[np.ix_(near, near)]
-        precision = np.linalg.inv(block + 1e-9 * np.eye(len(near)))
-        spread = np.sqrt(precision.diagonal())
-        linked = (-precision * np.sign(block) > least * np.outer(spread, spread)).tolist()
-        alike = np.flatnonzero(np.abs(formats[near] - formats[column]) <= 1).tolist()
-        nearest[column] = near.tolist()
-        for four in ((0, *three) for three in combinations(alike[1:], 3)):
-            is_dense = sum(linked[a][b] for a, b in combinations(four, 2)) >= _LEAST_LINKS
-            if is_dense and _one_factor_fits(block[np.ix_(four, four)]):
-                fitting.setdefault(column, set[int]()).update(near[list(four)].tolist())
-    chosen = dict[int, None]()
+    near = np.argsort(-np.abs(correlation).round(9), axis=1, kind="stable")[:, : _CANDIDATES + 1]
+    blocks = correlation[near[:, :, None], near[:, None]]
+    precision = np.linalg.inv(blocks + 1e-9 * np.eye(near.shape[1]))
+    spread = np.sqrt(precision.diagonal(axis1=1, axis2=2))
+    linked = -precision * np.sign(blocks) > least * spread[:, :, None] * spread[:, None]
+    fours = np.array([(0, *three) for three in combinations(range(1, near.shape[1]), 3)])
+    links = sum(linked[:, a, b].astype(int) for a, b in combinations(fours.T, 2))
+    alike = (np.abs(formats[near] - formats[:, None]) <= 1)[:, fours].all(axis=2)
+    nearest, fitting = near.tolist(), dict[int, set[int]]()
+    for column, which in np.argwhere(alike & (links >= _LEAST_LINKS)).tolist():
+        if _one_factor_fits(blocks[column][np.ix_(fours[which], fours[which])]):
+            fitting.setdefault(column, set[int]()).update(near[column, fours[which]].tolist())
+    chosen, views = dict[int, None](), set(sample.coarse)
     # Of a real scale, most items show it. Among columns that cause each other, one does by chance.
     for column, own in fitting.items():
-        # Rating scales are made to be items, so less suspicion earns them a wider look.
-        agreeing, most = (2, _CHECKED_COLUMNS) if formats[column] else (4, _CHECKED_COLUMNS // 2)
+        # Rating scales are made to be items, and their coarseness can hide the pattern.
+        agreeing = 2 if formats[column] and names[column] not in views else 4
+        most = _CHECKED_COLUMNS if formats[column] else _CHECKED_COLUMNS // 2
         wider = chosen | dict.fromkeys(nearest[column])
         if len(own & fitting.keys()) >= agreeing and len(wider) <= most:
             chosen = wider
@@ -95,18 +97,17 @@ def _suspects(sample: Sample, graph: Graph) -> list[str]:
     return names if is_narrow else [names[at] for at in chosen]
 
 
-def _candidates(sample: Sample, graph: Graph, levels: Mapping[str, int]) -> list[str]:
-    """Rating scales with a link, and the numbers in or beside a triangle of links."""
+def _candidates(sample: Sample, graph: Graph) -> list[str]:
+    """The numbers in or beside a triangle of links, and any linked scale that was read by its
+    levels, since those are too costly to close triangles."""
     near = {node: set(graph.neighbours(node)) for node in graph.nodes}
     dense = {node for node, own in near.items() if any(own & near[other] for other in own)}
     types, factors = sample.types, getattr(sample.source, "errors", ())
     return [
         name
-        for name in sample.names
+        for name, levels in zip(sample.names, sample.level_counts.tolist(), strict=True)
         if near.get(name) and name not in factors
-        if types[name] == "ordinal"
-        or levels[name] == 2
-        or (not levels[name] and near[name] & dense)
+        if (types[name] == "ordinal" or levels == 2 if levels else near[name] & dense)
     ]
 
 
