@@ -1,13 +1,11 @@
 """How often `lt.effect` is confidently wrong, how well its intervals cover, and how fast it is."""
 
-import resource
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 import latentia as lt
 from benchmarks import effect_questions as questions
@@ -99,40 +97,6 @@ def speed_rows() -> Iterator[list[Any]]:
         yield [columns, len(times), float(np.median(times)), max(times)]
 
 
-def wide_table(columns: int, rows: int, seed: int) -> pd.DataFrame:
-    """A sparse linear model in which Z1, Z2 and Z3 confound an effect of 0.5 of X on Y."""
-    data = lt.simulate(columns - 7, rows, degree=2, seed=seed).data
-    core = lt.simulate(
-        "I1 --> X; I2 --> X; X --> Y; X <-- Z1 --> Y; X <-- Z2 --> Y; X <-- Z3 --> Y",
-        rows,
-        weights={("X", "Y"): 0.5, ("I1", "X"): 1.0, ("I2", "X"): 1.0}
-        | {(z, end): 0.7 for z in ("Z1", "Z2", "Z3") for end in "XY"},
-        seed=seed + 1,
-    )
-    return pd.concat([data, core.data], axis=1)
-
-
-def wide_rows() -> Iterator[list[Any]]:
-    data = wide_table(20_000, 1_000, FRESH)
-    others = [name for name in data if name not in ("X", "Y")]
-    for told, before in (("nothing", None), ("that all else came before", others)):
-        seconds, answer = cpu_seconds(partial(lt.effect, data, "X", "Y", before, workers=1), 1)
-        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-        yield [
-            told,
-            seconds,
-            peak,
-            answer.verdict,
-            answer.estimate,
-            ", ".join(answer.adjustment or ()),
-        ]
-
-
-def wide():
-    header = ["Told", "CPU s", "Peak GB", "Verdict", "Estimate", "Adjusted for"]
-    print_table("20,000 columns by 1,000 rows; the truth is 0.5", header, wide_rows())
-
-
 def speed():
     header = ["Columns", "Questions", "Median s", "Most s"]
     print_table("One question on 5,000 rows", header, speed_rows())
@@ -158,8 +122,7 @@ def time_order():
     print_table("Verdicts with time order", [*header, "Ambiguous", "Confounded"], time_order_rows())
 
 
-# `wide` reads the peak memory of the process, so it goes first.
-STUDIES = (wide, speed, real, coverage, verdicts, time_order)
+STUDIES = (speed, real, coverage, verdicts, time_order)
 
 if __name__ == "__main__":
     run_studies(STUDIES)

@@ -75,7 +75,7 @@ class Table:
     def select(self, names: Iterable[Name]) -> "Table":
         """These columns, in this order."""
         at = [self.index(name) for name in names]
-        if at == list(range(len(self.names))):
+        if len(at) == len(self.names) and at == list(range(len(at))):
             return self
         return replace(
             self,

@@ -151,7 +151,9 @@ class Run:
         return sorted(map(self.scheduler.test.names.index, set(self.options.targets)))
 
     def _prune_marginally(self) -> None:
-        reasons = snap.prune_marginally(self.scheduler, self._constraints(), self._targets())
+        reasons = snap.prune_marginally(
+            self.scheduler, self._constraints(), self._targets(), self.sample
+        )
         if self.sample:
             self._narrow(reasons)
         else:

@@ -25,13 +25,15 @@ def prefers_ranks(table: Table) -> bool:
     excess = _departure_from_normal(table.values)[continuous]
     if not (excess > 1).any():
         return False
-    values = table.values[:, continuous]
-    scores = np.nan_to_num(np.stack([normal_scores(column) for column in values.T]))
+    # Filled in place, since a wide table leaves room for few copies.
+    scores = np.empty((len(continuous), table.rows))
+    for at, v in enumerate(continuous):
+        scores[at] = np.nan_to_num(normal_scores(table.values[:, v]))
     misfit_of_values = misfit_of_scores = 0.0
     for v in np.argsort(-excess)[: min(MAX_PAIRS, int((excess > 1).sum()))]:
         strength = np.abs(scores @ scores[v])
         strength[v] = 0
-        pair = values[:, [v, strength.argmax()]]
+        pair = table.values[:, continuous[[v, strength.argmax()]]]
         pair = pair[~np.isnan(pair).any(axis=1)]
         if strength.max() > 3 * np.sqrt(table.rows) and len(pair) > 5 * CURVE_TERMS:
             misfit_of_values += _misfit(*standardised(pair).T)

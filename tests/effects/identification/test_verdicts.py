@@ -137,9 +137,14 @@ def test_a_covariance_matrix_gives_the_estimate_of_its_table():
 
 
 def test_a_wide_table_is_pruned_and_the_true_confounders_are_adjusted_for():
-    from benchmarks.effects import wide_table
-
-    data = wide_table(2500, 1000, seed=0)
+    core = lt.simulate(
+        "I1 --> X; I2 --> X; X --> Y; X <-- Z1 --> Y; X <-- Z2 --> Y; X <-- Z3 --> Y",
+        1000,
+        weights={("X", "Y"): 0.5, ("I1", "X"): 1.0, ("I2", "X"): 1.0}
+        | {(z, end): 0.7 for z in ("Z1", "Z2", "Z3") for end in "XY"},
+        seed=1,
+    )
+    data = lt.simulate(2493, 1000, degree=2, seed=0).data.join(core.data)
     answer = lt.effect(data, "X", "Y")
     assert {"Z1", "Z2", "Z3"} <= set(answer.adjustment)
     assert answer.estimate == pytest.approx(0.5, abs=4 * answer.standard_error)

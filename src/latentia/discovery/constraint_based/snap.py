@@ -4,7 +4,7 @@ The published rule prunes behind every collider, and on a sample that drops near
 parents. So here a collider must be confirmed by strict tests unless the test is exact.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -17,12 +17,17 @@ from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.scheduler import Scheduler
 from latentia.discovery.skeleton.state import SearchState
 from latentia.evidence.independence.batch import Batch, Indices
+from latentia.evidence.sample import Sample
+from latentia.evidence.screening import correlated_pairs
 from latentia.graph.orientation.marks import Marks
 from latentia.graph.paths.reachability import possible_ancestors
 from latentia.runtime.wording import listed
 
 # How many of a target's strongest companions are held fixed to uncover a masked cause.
 MAX_UNMASKING = 8
+# In a wide table, a test is expected to let this many columns pass by chance. At a fixed level the
+# time would grow with the square of the columns, and 100,000 gave a target 20 false neighbours.
+MAX_BY_CHANCE = 2
 _PAIRS_AT_ONCE = 1_000_000
 
 
@@ -31,7 +36,10 @@ def strict_level(scheduler: Scheduler) -> float:
 
 
 def prune_marginally(
-    scheduler: Scheduler, constraints: Constraints, targets: Sequence[int]
+    scheduler: Scheduler,
+    constraints: Constraints,
+    targets: Sequence[int],
+    sample: Sample | None = None,
 ) -> dict[int, str]:
     """Order 0 without testing all pairs: whatever depends on an ancestor of t depends on t.
 
@@ -42,7 +50,7 @@ def prune_marginally(
     kept = _with_required_causes(targets, constraints)
     reasons: dict[int, str] = {}
     for target in sorted(kept):
-        possible, colliders = _possible_causes(scheduler, target)
+        possible, colliders = _possible_causes(scheduler, target, sample)
         kept |= {node for node in possible if not constraints.precedes(target, node)}
         for node in possible:
             reasons.setdefault(node, f"it comes after {names[target]}")
@@ -53,7 +61,9 @@ def prune_marginally(
     return {v: reasons.get(v, unrelated) for v in range(len(names)) if v not in kept}
 
 
-def _possible_causes(scheduler: Scheduler, target: int) -> tuple[list[int], dict[int, int]]:
+def _possible_causes(
+    scheduler: Scheduler, target: int, sample: Sample | None
+) -> tuple[list[int], dict[int, int]]:
     """The nodes that may cause the target, and for each related one that cannot, the witness."""
     others = np.delete(np.arange(len(scheduler.test.names), dtype=np.int32), target)
     p_values = scheduler.p_values(_with_each(target, others))
@@ -63,14 +73,17 @@ def _possible_causes(scheduler: Scheduler, target: int) -> tuple[list[int], dict
     if scheduler.test.exact:
         colliders = _first_witnesses(scheduler, related.tolist(), strangers.tolist())
         return [node for node in related.tolist() if node not in colliders], colliders
-    colliders = _confirmed_witnesses(scheduler, target, related, strangers)
+    kept_below = MAX_BY_CHANCE / len(others) if sample and sample.wide else scheduler.alpha
+    is_faint = p_values[ranked][~unrelated] > kept_below
+    related, faint = related[~is_faint], related[is_faint]
+    colliders = _confirmed_witnesses(scheduler, target, related, strangers, sample)
     possible = [node for node in related.tolist() if node not in colliders]
     # A cause whose paths cancel looks unrelated until the others are held fixed.
     clear = set(others[p_values < strict_level(scheduler)].tolist())
     if held := [node for node in possible if node in clear][:MAX_UNMASKING]:
-        level = scheduler.alpha / len(others)
-        unmasked = scheduler.p_values(_with_each(target, strangers, held), level) < level
-        possible += strangers[unmasked].tolist()
+        for nodes, level in ((strangers, scheduler.alpha / len(others)), (faint, kept_below)):
+            unmasked = scheduler.p_values(_with_each(target, nodes, held), level) < level
+            possible += nodes[unmasked].tolist()
     return possible, colliders
 
 
@@ -89,15 +102,12 @@ def _first_witnesses(
 
 
 def _confirmed_witnesses(
-    scheduler: Scheduler, target: int, related: Indices, strangers: Indices
+    scheduler: Scheduler, target: int, related: Indices, strangers: Indices, sample: Sample | None
 ) -> dict[int, int]:
     """For each v, a u that surely depends on v and, given v, on the target. A chain fails that."""
     level = strict_level(scheduler)
     witnesses: dict[int, tuple[float, int]] = {}
-    step = max(1, _PAIRS_AT_ONCE // max(len(related), 1))
-    for first in range(0, len(strangers), step):
-        some = strangers[first : first + step]
-        u, v = np.repeat(some, len(related)), np.tile(related, len(some))
+    for u, v in _candidates(strangers, related, level, sample):
         linked = scheduler.p_values(Batch.marginal(np.column_stack([u, v])), level) < level
         u, v = u[linked], v[linked]
         p_values = scheduler.p_values(Batch.one_each(u, np.full_like(u, target), v[:, None]))
@@ -105,6 +115,19 @@ def _confirmed_witnesses(
             found = float(p_values[row]), int(u[row])
             witnesses[int(v[row])] = min(found, witnesses.get(int(v[row]), found))
     return {node: witness for node, (_, witness) in witnesses.items()}
+
+
+def _candidates(
+    strangers: Indices, related: Indices, level: float, sample: Sample | None
+) -> Iterator[tuple[Indices, Indices]]:
+    """The pairs to test. A witness that the screen misses only leaves a column in the search."""
+    # Series are tested on their changes, of which the correlations of levels say nothing.
+    if sample and sample.wide and sample.coded and not sample.structure.serial:
+        yield from correlated_pairs(sample.coded, strangers, related, level)
+        return
+    step = max(1, _PAIRS_AT_ONCE // max(len(related), 1))
+    for some in (strangers[first : first + step] for first in range(0, len(strangers), step)):
+        yield np.repeat(some, len(related)), np.tile(related, len(some))
 
 
 def _with_each(target: int, nodes: Indices, given: Sequence[int] = ()) -> Batch:

@@ -93,7 +93,9 @@ def _identified(
     others = [name for name in _beside(graph, x, y) if name in screened]
     with_y = searched.probe.strengths((name, y, [x, *adjustment]) for name in others).tolist()
     with_x = searched.probe.strengths((name, x, adjustment) for name in others).tolist()
-    if others and max(with_y) > threshold(searched.plan.alpha, len(others)):
+    # Of a wide table, the graph holds those columns that seemed most related, if only by chance.
+    tries = len(searched.sample.names if searched.sample.wide else others)
+    if others and max(with_y) > threshold(searched.plan.alpha, tries):
         return None
     witnesses = [Witness(*each) for each in zip(others, with_y, with_x, strict=True)]
     name, end = best_witness(witnesses, assessment.trust, CONFIRMS)[0], y

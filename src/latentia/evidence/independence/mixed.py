@@ -30,7 +30,7 @@ class MixedTest(IndependenceTest):
 
     name = "mixed"
 
-    def __init__(self, sample: Sample) -> None:
+    def __init__(self, sample: Sample, curves: bool = True) -> None:
         table = sample.coded
         assert table is not None
         self.names = sample.names
@@ -41,7 +41,7 @@ class MixedTest(IndependenceTest):
         self._counts = CountTest(table, "chi2") if discrete > 1 else None
         # The chance of a level is never linear in a continuous cause. One straight relation of the
         # two is enough for a valid test, so curves are needed only between two discrete columns.
-        curved = 1 < discrete < len(self.names) and not sample.coarse
+        curved = curves and 1 < discrete < len(self.names) and not sample.coarse
         # Correlations of responses vary more than those of measured columns would.
         pair_rows = sample.moments.pair_rows if sample.coarse else None
         self._worth = None if pair_rows is None else pair_rows / sample.moments.rows

@@ -15,6 +15,7 @@ from latentia.evidence.independence.kernel.kci import KCI
 from latentia.evidence.independence.kernel.rcot import RCoT
 from latentia.evidence.independence.mixed import MixedTest
 from latentia.evidence.independence.recheck import Rechecked
+from latentia.evidence.independence.wide import WideTest
 from latentia.evidence.sample import Sample
 from latentia.runtime.errors import InputError, check_choice
 from latentia.runtime.wording import counted, listed
@@ -42,7 +43,9 @@ class Specification:
 def _by_moments(sample: Sample, seed: int) -> IndependenceTest:
     if sample.structure.bears_on_moments:
         return DesignBasedTest(sample)
-    if sample.level_counts.any() or sample.wide or sample.heavy_gaps or sample.coarse:
+    if sample.wide:
+        return WideTest(sample)
+    if sample.level_counts.any() or sample.heavy_gaps or sample.coarse:
         return MixedTest(sample)
     return FisherZ(sample.names, sample.moments)
 
