@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 # Up to this many cells (80 MB) are kept. A larger matrix is built anew, a block at a time.
 KEPT_CELLS = 10_000_000
 BLOCK_CELLS = 1_000_000
+# Blocks fit the cache, though building one takes many calls, which so many rows repay.
+_CACHED_CELLS, _BUILT_ROWS = 50_000, 4_096
 
 
 class DesignMatrix:
@@ -35,7 +37,8 @@ class DesignMatrix:
         self.width = self.dense_width + (0 if indicators is None else indicators.shape[1])
         self._build, self._kept, self._quick = build, None, False
         if rows * self.dense_width <= (KEPT_CELLS if keep else BLOCK_CELLS):
-            self._kept = self.whole()
+            # Row by row, as folds and blocks read it.
+            self._kept = np.ascontiguousarray(self.whole())
 
     @classmethod
     def of(cls, matrix: Floats, indicators: "csr_array | None" = None) -> "DesignMatrix":
@@ -46,6 +49,10 @@ class DesignMatrix:
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows, self.width
+
+    @property
+    def _at_hand(self) -> bool:
+        return self._quick or self._kept is not None
 
     def whole(self) -> Floats:
         """All rows of the dense columns, without the temporaries that one `build` would need."""
@@ -64,24 +71,27 @@ class DesignMatrix:
         keep: bool = True,
     ) -> "DesignMatrix":
         """What is quick to make from kept cells is not kept a second time."""
-        quick = self._quick or self._kept is not None
-        design = DesignMatrix(rows, build, indicators, keep and not quick)
-        design._quick = quick
+        design = DesignMatrix(rows, build, indicators, keep and not self._at_hand)
+        design._quick = self._at_hand
         return design
 
     def dense(self, rows: Rows) -> Floats:
         return self._build(rows) if self._kept is None else self._kept[rows]
 
     def take(self, rows: Rows, keep: bool = True) -> "DesignMatrix":
+        if isinstance(rows, np.ndarray) and rows.dtype == bool and rows.all():
+            return self
         indicators = None if self.indicators is None else self.indicators[rows]
         at = np.arange(self.rows)[rows]
         return self._derived(len(at), lambda some: self.dense(at[some]), indicators, keep)
 
-    def after(self, columns: Floats) -> "DesignMatrix":
+    def after(self, columns: Floats, keep: bool = True) -> "DesignMatrix":
         """These columns, and then its own."""
-        return self._derived(
-            self.rows, lambda rows: np.hstack([columns[rows], self.dense(rows)]), self.indicators
-        )
+
+        def build(rows: Rows) -> Floats:
+            return np.concatenate([columns[rows], self.dense(rows)], axis=1)
+
+        return (DesignMatrix if keep else self._derived)(self.rows, build, self.indicators)
 
     def scaled(self, factors: Floats | None) -> "DesignMatrix":
         """Each row times its factor."""
@@ -105,42 +115,66 @@ class DesignMatrix:
         levels = self.indicators
         return DesignMatrix(self.rows, build, None if levels is None else mixing @ levels)
 
-    def _blocks(self, width: int) -> Iterator[tuple[slice, Floats]]:
-        step = max(BLOCK_CELLS // max(width, 1), 1)
+    def _blocks(self, width: int, least: int = 1) -> Iterator[tuple[slice, Floats]]:
+        step = BLOCK_CELLS // max(width, 1)
+        if self.indicators is None:
+            worthwhile = 4 * width if self._at_hand else _BUILT_ROWS
+            step = min(step, max(_CACHED_CELLS // max(width, 1), worthwhile))
+        step = max(step, least)
         for start in range(0, self.rows, step):
             stop_if_abandoned()
             yield slice(start, start + step), self.dense(slice(start, start + step))
 
     def gram(self, weights: Floats | None = None) -> Floats:
         """X' diag(weights) X."""
+        return self.normal_equations(np.empty((self.rows, 0)), weights)[0]
+
+    def normal_equations(self, targets: Floats, weights: Floats | None) -> tuple[Floats, Floats]:
+        """X' diag(weights) X and X' diag(weights) targets, in one pass."""
         gram, dense = np.zeros((self.width, self.width)), slice(self.dense_width)
-        sparse = slice(self.dense_width, None)
+        moments, sparse = np.zeros((self.width, *targets.shape[1:])), slice(self.dense_width, None)
         for rows, block in self._blocks(self.dense_width):
             weighted = block if weights is None else block * weights[rows, None]
             gram[dense, dense] += block.T @ weighted
+            moments[dense] += weighted.T @ targets[rows]
             if self.indicators is not None:
                 gram[sparse, dense] += self.indicators[rows].T @ weighted
         if (levels := self.indicators) is not None:
             scaled = levels if weights is None else levels.multiply(weights[:, None])
             gram[dense, sparse] = gram[sparse, dense].T
             gram[sparse, sparse] = (levels.T @ scaled).toarray()
-        return gram
+            moments[sparse] = scaled.T @ targets
+        return gram, moments
 
     def times(self, coefficients: Floats) -> Floats:
         """X @ coefficients."""
-        own = coefficients[: self.dense_width]
-        product = np.concatenate([block @ own for _, block in self._blocks(self.dense_width)])
-        if self.indicators is not None:
-            product += self.indicators @ coefficients[self.dense_width :]
+        product = np.empty((self.rows, *coefficients.shape[1:]))
+        for rows, fitted in self._fitted(coefficients):
+            product[rows] = fitted
         return product
+
+    def squared_errors(self, fits: Floats, targets: Floats, weights: Floats | None) -> Floats:
+        """The weighted sum of squares of targets - X @ fit, for each of `fits`, in one pass."""
+        stacked, errors = np.column_stack(list(fits)), np.zeros(len(fits))
+        for rows, fitted in self._fitted(stacked):
+            left = fitted.reshape(len(fitted), len(fits), -1) - targets[rows].reshape(
+                len(fitted), 1, -1
+            )
+            weighted = left if weights is None else left * weights[rows, None, None]
+            errors += np.einsum("ijk,ijk->j", left, weighted)
+        return errors
 
     def subtract_from(self, values: Floats, coefficients: Floats) -> None:
         """values -= X @ coefficients."""
+        for rows, fitted in self._fitted(coefficients):
+            values[rows] -= fitted
+
+    def _fitted(self, coefficients: Floats) -> Iterator[tuple[slice, Floats]]:
         for rows, block in self._blocks(self.dense_width):
             fitted = block @ coefficients[: self.dense_width]
             if self.indicators is not None:
                 fitted += self.indicators[rows] @ coefficients[self.dense_width :]
-            values[rows] -= fitted
+            yield rows, fitted
 
     def transposed_times(self, values: Floats) -> Floats:
         """X' @ values."""
@@ -152,7 +186,8 @@ class DesignMatrix:
         """The weighted sum of the rows of each level."""
         count = int(codes.max()) + 1
         sums = np.zeros((count, self.width))
-        for rows, block in self._blocks(self.dense_width):
+        # Each block passes over all the sums, so it must not be much shorter than they are.
+        for rows, block in self._blocks(self.dense_width, least=count):
             part = level_sums(codes[rows], block * weights[rows, None], count)
             sums[:, : self.dense_width] += part
         if self.indicators is not None:

@@ -19,13 +19,15 @@ def sharpest_jump(values: Floats, terms: Floats, residuals: Floats) -> tuple[flo
 
     `terms` are the functions of `values` that the residuals are already free of.
     """
-    order = np.argsort(values, kind="stable")
-    values, residuals, rows = values[order], residuals[order], len(values)
+    order = np.argsort(values)
+    # A stable sort takes five times as long, and differs only among ties.
+    order = order if np.diff(values[order]).all() else np.argsort(values, kind="stable")
+    values, residuals, rows = values[order], residuals.take(order, axis=0), len(values)
     below = np.flatnonzero(np.diff(values) > 0) + 1
     below = below[(below >= MIN_ROWS_BEYOND) & (below <= rows - MIN_ROWS_BEYOND)]
     if not len(below):
         return 0.0, 0.0
-    basis = terms[order] @ scaled_whitener(terms.T @ terms)
+    basis = terms.take(order, axis=0) @ scaled_whitener(terms.T @ terms)
     # The squared length of each step, once the terms have followed what they can of it.
     lengths = below - np.square(basis.cumsum(axis=0)[below - 1]).sum(axis=1)
     squares = np.vstack([np.zeros(residuals.shape[1]), np.square(residuals).cumsum(axis=0)])

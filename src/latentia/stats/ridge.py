@@ -36,27 +36,20 @@ def choose_penalties(
 
     `redundancy` rows tell as much as one independent row does.
     """
-    gram, moments = design.gram(weights), design.transposed_times(_weighted(targets, weights))
-
-    def error(choice: Floats) -> float:
-        inverse = np.linalg.inv(gram + np.diag(choice))
-        squares = _weighted(np.square(targets - design.times(inverse @ moments)), weights)
-        spare = design.rows - redundancy * (inverse * gram).sum()
-        return float(squares.sum() / max(spare, 1e-3) ** 2) if spare > 0 else np.inf
-
-    return min(penalty_choices(penalties), key=error)
+    choices = penalty_choices(penalties)
+    gram, moments = design.normal_equations(targets, weights)
+    inverses = (np.linalg.inv(gram + np.diag(choice)) for choice in choices)
+    fits, used = zip(*((each @ moments, (each * gram).sum()) for each in inverses), strict=True)
+    squares = design.squared_errors(np.array(fits), targets, weights)
+    spare = design.rows - redundancy * np.array(used)
+    return choices[np.argmin(np.where(spare > 0, squares / np.maximum(spare, 1e-3) ** 2, np.inf))]
 
 
 def fit_ridge(
     design: DesignMatrix, targets: Floats, penalties: Floats, weights: Floats | None = None
 ) -> Floats:
-    gram = design.gram(weights) + np.diag(penalties)
-    moments = design.transposed_times(_weighted(targets, weights))
-    return np.asarray(np.linalg.solve(gram, moments), np.float64)
-
-
-def _weighted(values: Floats, weights: Floats | None) -> Floats:
-    return values if weights is None else (values.T * weights).T
+    gram, moments = design.normal_equations(targets, weights)
+    return np.asarray(np.linalg.solve(gram + np.diag(penalties), moments), np.float64)
 
 
 class RidgeLogistic:
@@ -86,10 +79,11 @@ class RidgeLogistic:
                 least, self._start, self._penalties = akaike, start, choice
 
     def refit(self, rows: Rows) -> LogisticFit:
-        """The fit to these rows alone."""
-        design, counts = self._design.take(rows), self._counts[rows]
+        """The fit to these rows alone, which may repeat. Weighting them spares a copy."""
+        count = self._design.rows
+        counts = self._counts * np.bincount(np.arange(count)[rows], minlength=count)[:, None]
         return fit_logistic(
-            design, counts, self._contrasts, self._penalties, self._start, TOLERANCE
+            self._design, counts, self._contrasts, self._penalties, self._start, TOLERANCE
         )
 
     def probabilities(self, design: DesignMatrix, fit: LogisticFit) -> Floats:

@@ -103,7 +103,7 @@ def _for_one_split(
     spread = target * (gaps - value)
     signed, residuals = np.zeros((2, frame.rows))
     for arm, sign in signs.items():
-        rows = frame.arm == arm
+        rows = np.flatnonzero(frame.arm == arm)
         odds = (propensities[rows, among] if on_treated else 1) / propensities[rows, arm]
         weights = frame.shares[rows] * odds
         weights /= weights.sum()

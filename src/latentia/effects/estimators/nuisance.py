@@ -29,7 +29,7 @@ class Nuisance:
         self.frame, self.covariates, self.design = frame, covariates, covariates.design
         self._arm = frame.arm
         self._used, self._weights = self._thinned()
-        self._learning = self.design if self._used.all() else self.design.take(self._used)
+        self._learning = self.design.take(self._used)
 
     def _thinned(self) -> tuple[Flags, Floats]:
         """Every so many rows of each large arm, and how many rows each of those stands for."""
@@ -59,7 +59,7 @@ class Nuisance:
     def _penalties(
         self, design: DesignMatrix, targets: Floats, rows: Flags, penalties: Floats
     ) -> Floats:
-        design, weights = design if rows.all() else design.take(rows), self._sampling_weights(rows)
+        design, weights = design.take(rows), self._sampling_weights(rows)
         return choose_penalties(design, targets[rows], penalties, weights, self._redundancy)
 
     @cached_property
@@ -143,7 +143,7 @@ class Nuisance:
     @cached_property
     def _outcome_plan(self) -> tuple[Any, Floats, list[Floats]]:
         design, responses = self._learning, self.frame.responses[self._used]
-        pooled = design.after(self.frame.treatments[self._used])
+        pooled = design.after(self.frame.treatments[self._used], keep=False)
         free = np.full(pooled.width - design.width, UNPENALISED)
         every, penalties = np.ones(design.rows, bool), np.append(free, self.covariates.penalties)
         penalties = self._penalties(pooled, responses, every, penalties)
