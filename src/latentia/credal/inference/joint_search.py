@@ -76,7 +76,7 @@ class JointSearch:
     ) -> Iterator[Extreme]:
         tried = set()
         for seed in range(RESTRICTIONS):
-            if (part := self._programme(question, seed)) in tried:
+            if not deadline.left or (part := self._programme(question, seed)) in tried:
                 continue
             tried.add(part)
             objective = part.objective(question)
