@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.signal import lfilter
 
 import latentia as lt
 from benchmarks.brute_force import window_edges
@@ -172,3 +173,24 @@ def test_the_commands(command, tmp_path):
     assert json.loads(done.out)["lags"] == 2
     assert "3 series" in str(lt.Discovery.load(saved))
     assert "own lag" in picture.read_text()
+
+
+def test_a_link_at_the_oldest_lag_gets_its_tail_from_the_step_before_the_window():
+    graphs = (lt.discover(chain(2000, seed), lags=2).graph for seed in range(12))
+    assert at_least(0.85, (graph.edge("y[-2]", "z") == "-->" for graph in graphs))
+
+
+def test_a_cause_without_a_past_of_its_own_keeps_its_circle():
+    tables = (lt.simulate("x[-2] --> y; y[-1] --> y", 2000, weights=0.5, seed=s) for s in range(12))
+    graphs = (lt.discover(truth.data, lags=2).graph for truth in tables)
+    assert at_least(0.9, (graph.edge("x[-2]", "y") == "o->" for graph in graphs))
+
+
+def test_a_smooth_series_is_searched_though_its_past_nearly_fixes_it():
+    def linked(seed):
+        noise = np.random.default_rng(seed).normal(size=(2, 3000))
+        x = lfilter([1], [1, -1.96, 0.965], noise[0])
+        found = lt.discover(pd.DataFrame({"x": x, "y": np.roll(x, 1) + noise[1]})[1:], lags=2)
+        return not found.left_out and ("x[-1]", "y") in links(found)
+
+    assert at_least(0.9, map(linked, range(10)))

@@ -21,6 +21,7 @@ _WHY = {
     "knowledge": "the knowledge says so",
     "experiment": "the experiments show it",
     "time": "nothing causes what came before it",
+    "earlier step": "the cause's own earlier step reaches the effect only through it",
     "noise": "the noise is nearer to independent of the cause this way round",
     "collider": "{0} and {2} are independent only if {1} is not held fixed, as for a common effect",
     "M1": "otherwise {0} would be a common effect of {1} and {2}, which it is not",

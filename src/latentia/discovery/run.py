@@ -3,6 +3,7 @@
 import copy
 import time
 from dataclasses import replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from latentia.discovery.hybrid import gfci
 from latentia.discovery.methods import Method
 from latentia.discovery.options import Budget, Options
 from latentia.discovery.orientation.colliders import Colliders, decide
+from latentia.discovery.orientation.conflicts import reopen_contradictions
 from latentia.discovery.orientation.orient import (
     BY_EXPERIMENT,
     BY_TIME,
@@ -24,6 +26,7 @@ from latentia.discovery.orientation.orient import (
     orient_dag_class,
     orient_pag,
 )
+from latentia.discovery.series.tails import Past
 from latentia.discovery.series.weighing import WindowFeatures, over_window
 from latentia.discovery.skeleton.background import Constraints
 from latentia.discovery.skeleton.scheduler import OutOfBudget, Scheduler
@@ -213,13 +216,17 @@ class Run:
                 if not options.allows_hidden:
                     return self._orient_dag_class()
                 hasty = not self.finished and triples > MAX_TRIPLES_FOR_TAILS
-                return orient_pag(
+                oriented = orient_pag(
                     search,
                     self._colliders(),
                     options.selection_bias,
                     partial=hasty or options.algorithm.partial,
                     tails=not hasty,
                 )
+                if options.weighs_marks and search.constraints.stationarity and not hasty:
+                    self.past(oriented.marks).place_oldest_tails()
+                    reopen_contradictions(oriented.marks, search.constraints)
+                return oriented
             finally:
                 self.scheduler.executor = Executor()
 
@@ -236,7 +243,17 @@ class Run:
         if not (self.options.weighs_marks and self.sample and self.search.skeleton.order >= 0):
             return None
         found, window = chances(self.features(marks, rival)), self.search.constraints.stationarity
-        return over_window(found, self.scheduler.test, marks, window) if window else found
+        return over_window(found, self.past(marks), window) if window else found
+
+    def past(self, marks: Marks) -> Past:
+        assert self.sample is not None
+        return Past(self.sample, self._widest_test, marks)
+
+    @cached_property
+    def _widest_test(self) -> IndependenceTest:
+        wider = self.sample and self.sample.wider
+        options = self.options
+        return choose_test(wider, options.test, options.seed) if wider else self.scheduler.test
 
     def features(self, marks: Marks, rival: Oriented | None) -> Features:
         assert self.sample is not None

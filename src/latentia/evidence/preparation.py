@@ -29,11 +29,12 @@ def prepare(
     test: Any = "auto",
     keep_rows: bool = False,
     claims: Callable[[Sequence[str]], Mapping[str, float]] | None = lambda names: {},
+    exact_only: bool = False,
 ) -> Sample:
     """Read and audit `data`, and code its columns as `test` needs them. A Sample passes through.
 
     A long file is streamed into its covariance, unless `keep_rows` or the test needs the rows.
-    `claims` gives, from the names of the columns, those of `SetAside`.
+    `claims` gives, from the names of the columns, those of `SetAside`, which also has `exact_only`.
     """
     if isinstance(data, Sample):
         return data
@@ -46,7 +47,7 @@ def prepare(
         if error.rest is None or error.rest.rows < MIN_ROWS:
             raise
         source, problems = error.rest, error.problems
-    aside = SetAside(source, claims(source.names) if claims else None)
+    aside = SetAside(source, claims(source.names) if claims else None, exact_only=exact_only)
     if not isinstance(source, Table):
         return arranged(source, source, False, aside)
     needed = [name for name, claim in (aside.claims or {}).items() if claim == NEEDED]

@@ -28,12 +28,14 @@ ROWS_PER_COLUMN_FOR_EM = 5
 class SetAside:
     """The columns of `whole` that are constant or that others fix, and that a search goes without.
 
-    Of a group, the column with the least claim goes. Without `claims`, every column stays.
+    Of a group, the column with the least claim goes. Without `claims`, every column stays. With
+    `exact_only`, so does one that others only nearly fix.
     """
 
     whole: Table | Covariance
     claims: Mapping[str, float] | None
     columns: Mapping[str, Redundant] = field(default_factory=dict)
+    exact_only: bool = False
 
 
 class Sample:
@@ -60,6 +62,8 @@ class Sample:
         self.wide = order is None
         self.notes = (*source.notes, *notes)
         self._moments = moments
+        # For a window over series, one that reaches further back.
+        self.wider: Sample | None = None
 
     @cached_property
     def table(self) -> Table | None:
@@ -176,7 +180,9 @@ class Sample:
         assert self.table and self.coded
         table = self.table.take(rows)
         coded = table if self.coded is self.table else self.coded.take(rows)
-        return Sample(table, coded, self.ranked, np.arange(len(self.names)))
+        half = Sample(table, coded, self.ranked, np.arange(len(self.names)))
+        half.wider = self.wider and self.wider.half(seed, number)
+        return half
 
 
 def arranged(
@@ -194,7 +200,7 @@ def arranged(
         claims, discrete = _with_gaps_counted(source, aside.claims), _all_discrete(coded)
         # Ranks hide a linear relation, yet it breaks faithfulness all the same.
         for each in (*([_audited_moments(source).select(order)] if ranked else []), moments):
-            redundant, notes = redundant_columns(names, each, claims, discrete)
+            redundant, notes = redundant_columns(names, each, claims, discrete, aside.exact_only)
             if redundant:
                 kept = [name for name in source.names if name not in redundant]
                 rest = source.select(kept)

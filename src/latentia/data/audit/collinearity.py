@@ -40,7 +40,11 @@ class Redundant:
 
 
 def redundant_columns(
-    names: Sequence[str], moments: Moments, claims: Mapping[str, float], all_discrete: bool
+    names: Sequence[str],
+    moments: Moments,
+    claims: Mapping[str, float],
+    all_discrete: bool,
+    exact_only: bool = False,
 ) -> tuple[dict[str, Redundant], tuple[str, ...]]:
     """The columns to set aside, and notes on the relations that stay.
 
@@ -53,7 +57,7 @@ def redundant_columns(
     # A needed column that others fix stays in the table, but sits out the later passes.
     while len(names) > 1 and moments.rows >= _SPARE_ROWS:
         audit = _Audit(names, moments, [claims.get(name, 0.0) for name in names], all_discrete)
-        if not (found := audit.run(notes)):
+        if not (found := audit.run(notes, exact_only)):
             break
         redundant |= {names[v]: why for v, why in found.items() if audit.claims[v] < NEEDED}
         kept = [v for v in range(len(names)) if v not in found]
@@ -72,12 +76,13 @@ class _Audit:
         self.sizes = np.diff(moments.starts)
         self.owner = np.repeat(np.arange(len(names)), self.sizes)
 
-    def run(self, notes: dict[str, None]) -> dict[int, Redundant]:
+    def run(self, notes: dict[str, None], exact_only: bool) -> dict[int, Redundant]:
         rows = self.rows
         # Enough rows tell a column from its noisy copy; too few make copies by chance.
         near = min(
             NEAR_COPY, max(20 / rows, EXACT), (1e-3 / len(self.names) ** 2) ** (2 / (rows - 2))
         )
+        near = min(near, EXACT) if exact_only else near
         factor = _cholesky(self.correlation, rows)
         if factor is None:
             self.correlation = np.nan_to_num(self.correlation)
@@ -91,7 +96,7 @@ class _Audit:
             return found
         if left.min() < EXACT:
             return self._settle(_relations(self.correlation, left), "exactly", notes)
-        if left.min() > 4 * NEAR_RELATION or self.all_discrete:
+        if left.min() > 4 * NEAR_RELATION or self.all_discrete or exact_only:
             return {}
         single = self.sizes[self.owner] == 1
         groups = harmful_near_relations(self.correlation, factor, single, rows)

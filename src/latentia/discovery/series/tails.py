@@ -2,96 +2,168 @@
 
 Such a series ties two others at many lags, ever more faintly. The faint ties are missed, and their
 absence then passes for proof of a cause. But it leaves signs that a table without time has not:
-echoes of the tie at other lags, and a past that the causes of either series do not account for.
+echoes of the tie at other lags and in the other direction, and a tie that fades once the whole past
+is held fixed. The signs are read a few steps beyond the window, where the rows allow.
 """
 
-from collections import Counter
-from functools import cache
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from functools import cached_property
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import chdtrc, logit, ndtri
 
 from latentia.discovery.confidence.model import Chances, chance
-from latentia.discovery.confidence.witnesses import End, deviates
-from latentia.discovery.skeleton.stationarity import Stationarity
+from latentia.discovery.confidence.witnesses import End, deviates, equivalent
+from latentia.discovery.edge_strength import strengths
 from latentia.evidence.independence.batch import IndependenceTest
-from latentia.graph.orientation.marks import Marks
+from latentia.evidence.sample import Sample
+from latentia.graph.edges import TAIL
+from latentia.graph.lags import lagged, longest_lag, split
+from latentia.graph.orientation.marks import Marks, Reason
 from latentia.runtime.arrays import Floats
 
 # From `python -m benchmarks.fit_series_tails`.
 WEIGHTS = {
-    "constant": -2.33,
-    "strength": 1.57,
-    "echo": 0.12,
-    "echo back": -0.71,
-    "memory of cause": -0.51,
-    "memory of effect": 0.23,
-    "links": -0.16,
-    "same step": -0.42,
-    "as in any table": 0.58,
-    "trust": -0.15,
+    "constant": -1.58,
+    "given the past": 2.01,
+    "echo": -0.23,
+    "echo back": 0.19,
+    "echo back left": -0.34,
+    "memory": -0.13,
+    "memory of effect": -0.24,
+    "strength": 4.84,
+    "other links": -1.33,
+    "third series": -0.83,
+    "links of cause": -0.65,
+    "same step": 0.08,
+    "rows": -0.37,
+    "arrowhead": 0.35,
 }
 # Smaller deviates are noise.
 _NOISE = 1.0
 # The weights come from simulations alone. A table with less trust than this may be unlike all of
 # those, so a tail in it is a toss-up, as in any such table.
 _LEAST_TRUST, _TOSS_UP = 0.1, 0.5
+# The deviate from which an earlier step is plainly tied to an effect.
+_PLAIN = 3.0
+# The longest of the simulated series.
+_MOST_ROWS = 4000
+
+BY_EARLIER_STEP = Reason("earlier step")
+
+_Query = tuple[str, str, Iterable[str]]
 
 
-def tail_chances(
-    test: IndependenceTest, marks: Marks, window: Stationarity, chances: Chances
-) -> dict[End, float]:
-    """A tail is no surer than its arrowhead, and one that the user stated stays certain."""
-    arrows = [(a, b) for a, b in arrows_between_series(marks, window) if chances.marks[b, a] < 1]
-    found = chance(WEIGHTS, signs(arrows, test, marks, window, chances)).tolist()
-    most = 1.0 if chances.trust >= _LEAST_TRUST else _TOSS_UP
-    return {
-        (b, a): min(p, most, chances.marks[a, b]) for (a, b), p in zip(arrows, found, strict=True)
-    }
+class Past:
+    """The links into the present of a window's `marks`, and a `test` of the widest window."""
 
+    def __init__(self, sample: Sample, test: IndependenceTest, marks: Marks) -> None:
+        self._sample, self._names, self._marks = sample, sample.names, marks
+        self._test, self._reach = test.unchecked, longest_lag(test.names)
+        self._place = {name: node for node, name in enumerate(test.names)}
+        self._into = {
+            name: {self._names[a] for a in marks.arrows[b]}
+            for b, name in enumerate(self._names)
+            if not split(name)[1]
+        }
+        self._between = [
+            (a, b)
+            for b, name in enumerate(self._names)
+            for a in (sorted(marks.arrows[b]) if name in self._into else ())
+            if split(self._names[a])[0] != name
+        ]
 
-def arrows_between_series(marks: Marks, window: Stationarity) -> list[End]:
-    """Each (a, b) with a --> b and b in the present."""
-    present = np.flatnonzero(window.lag == 0).tolist()
-    series = window.series
-    return [(a, b) for b in present for a in sorted(marks.parents(b)) if series[a] != series[b]]
+    @cached_property
+    def arrows(self) -> list[End]:
+        """Each (a, b) with a --> b, from one series to the present of another."""
+        return [(a, b) for a, b in self._between if b in self._marks.tails[a]]
 
+    def place_oldest_tails(self) -> None:
+        """R1 for the oldest step, whose own past lies outside the window."""
+        names, oldest = self._names, longest_lag(self._names)
+        open_ends = [
+            (a, b)
+            for a, b in self._between
+            if b in self._marks.circles[a] and split(names[a])[1] == oldest < self._reach
+        ]
+        asked = [(names[a], names[b]) for a, b in open_ends]
+        held = self._deviates((lagged(a, 1), b, self._into[b]) for a, b in asked)
+        free = self._deviates((lagged(a, 1), b, self._into[b] - {a}) for a, b in asked)
+        for (a, b), left, tie in zip(open_ends, held.tolist(), free.tolist(), strict=True):
+            if tie > _PLAIN and equivalent(left, tie):
+                self._marks.put(b, a, TAIL, BY_EARLIER_STEP)
 
-def signs(
-    arrows: list[End], test: IndependenceTest, marks: Marks, window: Stationarity, chances: Chances
-) -> dict[str, Floats]:
-    @cache
-    def ties(source: int, b: int) -> dict[int, float]:
-        """The deviate of b with each node of a series, given the others that point at b."""
-        nodes = [a for a in np.flatnonzero(window.series == source).tolist() if a != b]
-        nodes = [a for a in nodes if window.lag[a] or a in marks.arrows[b]]
-        found = deviates(test, ((a, b, marks.arrows[b] - {a}) for a in nodes))
-        return dict(zip(nodes, np.nan_to_num(found).tolist(), strict=True))
+    def confidences(self, chances: Chances) -> dict[End, float]:
+        """Of both marks of each arrow. A tail that the user stated stays certain."""
+        found = {}
+        causal = chance(WEIGHTS, self.signs(chances)).tolist()
+        for (a, b), p in zip(self.arrows, causal, strict=True):
+            if chances.trust < _LEAST_TRUST:
+                p = min(p, _TOSS_UP, chances.marks[a, b])
+            if chances.marks[b, a] < 1:
+                found[b, a], found[a, b] = p, max(p, chances.marks[a, b])
+        return found
 
-    def memory(b: int) -> float:
-        own = ties(window.series[b], b)
-        return max([_NOISE, *(tie for a, tie in own.items() if window.lag[a] > 1)])
+    def signs(self, chances: Chances) -> dict[str, Floats]:
+        into, arrows = self._into, [(self._names[a], self._names[b]) for a, b in self.arrows]
+        sources = [split(a)[0] for a, _ in arrows]
+        ends = [(a, source, b) for (a, b), source in zip(arrows, sources, strict=True)]
+        ties = {
+            "given the past": self._deviates(
+                (a, b, {*into[b], *self._past(source), *self._past(b)}) for a, source, b in ends
+            ),
+            "echo": self._with_past([(b, source, {a}) for a, source, b in ends]),
+            "echo back": self._with_past([(source, b, set()) for _, source, b in ends]),
+            # Real feedback is a link of its own, and leaves nothing over.
+            "echo back left": self._with_past([(s, b, into[s]) for _, s, b in ends]),
+            "memory": self._with_past([(s, s, {lagged(s, 1)}) for s in sources]),
+            "memory of effect": self._with_past([(b, b, {lagged(b, 1)}) for _, b in arrows]),
+        }
+        sizes, pooled = self._sizes(), defaultdict[frozenset[str], float](float)
+        for (a, b), size in sizes.items():
+            pooled[frozenset((split(a)[0], b))] += size
 
-    def of(a: int, b: int) -> tuple[float, ...]:
-        now = int(window.earlier([a], -window.lag[a])[0])
-        forth, back = ties(window.series[a], b), ties(window.series[b], now)
-        echo = max([_NOISE, *(tie for node, tie in forth.items() if node != a)])
-        count = links[frozenset(window.series[[a, b]].tolist())]
-        return (
-            max(forth[a], _NOISE),
-            echo,
-            max([_NOISE, *back.values()]),
-            memory(now),
-            memory(b),
-            count,
-        )
+        def shared(one: str, other: str) -> bool:
+            near = ({end for pair in pooled if own in pair for end in pair} for own in (one, other))
+            return len(set.intersection(*near)) > 2
 
-    newest = (pair for pair in chances.edges if not window.lag[list(pair)].all())
-    links = Counter(frozenset(window.series[list(pair)].tolist()) for pair in newest)
-    names = "strength", "echo", "echo back", "memory of cause", "memory of effect", "links"
-    logs = np.log([of(a, b) for a, b in arrows]).reshape(-1, len(names))
-    return dict(zip(names, logs.T, strict=True)) | {
-        "same step": np.array([not window.lag[a] for a, _ in arrows], float),
-        "as in any table": logit(np.clip([chances.marks[b, a] for a, b in arrows], 0.05, 0.95)),
-        "trust": np.full(len(arrows), chances.trust),
-    }
+        heads = [chances.marks[arrow] for arrow in self.arrows]
+        return {name: np.log(np.maximum(each, _NOISE)) for name, each in ties.items()} | {
+            "strength": np.array([sizes[a, b] for a, b in arrows]),
+            "other links": np.array([pooled[frozenset((s, b))] - sizes[a, b] for a, s, b in ends]),
+            "third series": np.array([shared(source, b) for _, source, b in ends], float),
+            "links of cause": np.log([len(into[source]) + 1 for source in sources]),
+            "same step": np.array([a == source for a, source, _ in ends], float),
+            "rows": np.full(len(ends), np.log(min(self._sample.effective_rows, _MOST_ROWS))),
+            "arrowhead": logit(np.clip(heads, 0.05, 0.99)),
+        }
+
+    def _sizes(self) -> dict[tuple[str, str], float]:
+        """The partial correlation of each link between two series."""
+        links = [(self._names[a], self._names[b]) for a, b in self._between]
+        found = strengths(self._sample, [(a, b, sorted(self._into[b] - {a})) for a, b in links])
+        return {link: abs(size or 0) for link, (size, _) in zip(links, found, strict=True)}
+
+    def _past(self, series: str) -> list[str]:
+        return [lagged(series, lag) for lag in range(1, self._reach + 1)]
+
+    def _with_past(self, asked: Sequence[tuple[str, str, set[str]]]) -> Floats:
+        """For each node, the deviate of its tie to a series' past. Some steps of that series are
+        held fixed, and so is all else that points at the node."""
+        queries, owners = [], []
+        for at, (node, series, held) in enumerate(asked):
+            given = held | {a for a in self._into[node] if split(a)[0] != series}
+            for step in (step for step in self._past(series) if step not in held):
+                queries.append((step, node, given))
+                owners.append(at)
+                given = given | {step}
+        # Each step is tested given those before it, so the squares add up to a chi-square.
+        squares = np.bincount(owners, self._deviates(queries) ** 2, len(asked))
+        freedom = np.maximum(np.bincount(owners, minlength=len(asked)), 1)
+        return -ndtri(np.maximum(chdtrc(freedom, squares), 1e-300) / 2)
+
+    def _deviates(self, queries: Iterable[_Query]) -> Floats:
+        at = self._place
+        placed = ((at[a], at[b], [at[z] for z in given if z != a]) for a, b, given in queries)
+        return np.nan_to_num(deviates(self._test, placed))

@@ -6,7 +6,7 @@ from dataclasses import replace
 from latentia.discovery.confidence.features import Features
 from latentia.discovery.confidence.model import Chances
 from latentia.discovery.confidence.witnesses import End
-from latentia.discovery.series.tails import tail_chances
+from latentia.discovery.series.tails import Past
 from latentia.discovery.skeleton.stationarity import Stationarity
 from latentia.evidence.independence.batch import Batch, IndependenceTest
 from latentia.evidence.sample import Sample
@@ -53,15 +53,13 @@ class WindowFeatures(Features):
         return [(a, b) for a, b in super()._absent_pairs() if not (self._lag[a] and self._lag[b])]
 
 
-def over_window(
-    chances: Chances, test: IndependenceTest, marks: Marks, window: Stationarity
-) -> Chances:
+def over_window(chances: Chances, past: Past, window: Stationarity) -> Chances:
     """Each copy gets the figures of the newest, whose causes the window shows best."""
 
     def newest(pair: End) -> End:
         return next(window.copies(*pair))
 
-    of_marks = chances.marks | tail_chances(test.unchecked, marks, window, chances)
+    of_marks = chances.marks | past.confidences(chances)
     return replace(
         chances,
         edges={pair: chances.edges[min(newest(pair)), max(newest(pair))] for pair in chances.edges},

@@ -1,6 +1,7 @@
 """From series, or the graph of a process, to the window that a search runs on."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Literal
 
@@ -26,6 +27,8 @@ Lags = int | Literal["auto"]
 # "auto" looks back a year of months at most, and less where the window would be wider than this.
 MOST_AUTO_LAGS = 12
 MOST_AUTO_NODES = 600
+# The steps beyond the window in which a hidden series is looked for.
+FURTHER_STEPS = 2
 
 
 def check_lags(lags: object) -> None:
@@ -46,12 +49,17 @@ def window_of_series(steps: Steps, lags: Lags, options: Options) -> tuple[Sample
     audit_columns(steps.table)
     named = steps.table.names
     steps = steps.levelled()
+    # A smooth series is nearly fixed by its own past, so near relations count only within a step.
+    within = prepare(steps.table, test=options.test).aside.columns
+    steps = steps.without({name: why.reason for name, why in within.items()})
     if lags == "auto":
         asked = longest_lag(options.knowledge.names if options.knowledge else ())
         lags, note = _chosen_lags(steps, options)
         lags = max(lags, asked)
         steps = replace(steps, table=replace(steps.table, notes=(*steps.table.notes, note)))
     sample = _sample(steps, lags, options.test)
+    if options.algorithm.weighs_marks:
+        sample.wider = _wider(steps, series_of(sample.source.names), lags, options.test)
     knowledge = _over_window(options.knowledge, [*named, *steps.table.structure.taken], lags)
     knowledge = knowledge and knowledge.restricted_to(sample.names)
     return sample, replace(options, lags=lags, knowledge=knowledge)
@@ -79,11 +87,22 @@ def _sample(steps: Steps, lags: int, test: str) -> Sample:
                 "or choose `columns`."
             )
         window = steps.window({node: split(node) for node in nodes})
-        sample = prepare(window, test=test, claims=_claims)
+        sample = prepare(window, test=test, claims=_claims, exact_only=True)
         if not (aside := sample.aside.columns):
             return sample
         first = min(aside, key=lambda node: split(node)[::-1])
         steps = steps.without({split(first)[0]: aside[first].reason})
+
+
+def _wider(steps: Steps, series: Sequence[str], lags: int, test: str) -> Sample | None:
+    """The window with as many further steps as leave it half of its rows."""
+    for reach in range(lags + FURTHER_STEPS, lags, -1):
+        if 2 * steps.count_windows(reach) >= steps.count_windows(lags):
+            nodes = {node: split(node) for node in window_nodes(series, reach)}
+            # What only the wider window cannot bear is no reason to refuse the search.
+            with suppress(InputError):
+                return prepare(steps.window(nodes), test=test, claims=None)
+    return None
 
 
 def _claims(nodes: Sequence[str]) -> dict[str, float]:
