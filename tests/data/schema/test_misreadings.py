@@ -229,3 +229,9 @@ def test_a_cell_of_any_length_is_refused_by_its_line(saved):
 def test_a_nine_below_the_other_values_is_a_value():
     years = np.random.default_rng(0).choice([12, 14, 16, 17, 18, 20], 600)
     assert as_table({"school": np.append([9] * 7, years)}).missing[0] == 0
+
+
+def test_a_case_called_total_is_no_subtotal_for_sharing_its_clinics_number():
+    data = base(300).assign(clinic=np.repeat([1, 2, 3], 100), surgery="partial knee")
+    data.loc[7::9, "surgery"] = "total knee"
+    assert as_table(data).rows == 300

@@ -210,7 +210,9 @@ def _is_statistic(row: Floats, cases: Floats, *statistics: Any) -> bool:
 
 
 def _agreeing(row: Floats, cases: Floats, *statistics: Any) -> int:
-    return max(int((_matches(row, cases, each) & (row != 0)).sum()) for each in statistics)
+    # What all the cases share, such as the number of their group, is their mean too.
+    telling = (row != 0) & ~(np.isnan(cases) | (cases == row)).all(axis=0)
+    return max(int((_matches(row, cases, each) & telling).sum()) for each in statistics)
 
 
 def _matches(row: Floats, cases: Floats, statistic: Any) -> Flags:
