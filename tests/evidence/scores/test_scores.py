@@ -26,7 +26,8 @@ def appraisal(score, child, parents):
     appeals = np.zeros(6, np.float32)
     # The Gaussian score runs as plain Python, where an index out of range is an error.
     call = _compiled_appraise if hasattr(score, "bits") else appraise
-    return call(score, child, np.isin(range(6), list(parents)), appeals), appeals
+    with np.errstate(all="ignore"):  # As in compiled code.
+        return call(score, child, np.isin(range(6), list(parents)), appeals), appeals
 
 
 def correlation():

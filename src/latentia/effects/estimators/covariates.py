@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from latentia.data.table import Table
+from latentia.effects.estimators import jumps
 from latentia.effects.estimators.selection import telling
 from latentia.effects.frame import MAX_OWN_COST, Frame
 from latentia.runtime.arrays import Floats, Rows
 from latentia.runtime.errors import LimitError
 from latentia.runtime.wording import figure, listed
-from latentia.stats import jumps
 from latentia.stats.design_matrix import KEPT_CELLS, DesignMatrix
 from latentia.stats.levels import MAX_DENSE_LEVELS, level_contrasts, sparse_indicators
 from latentia.stats.linalg import centred, joined, standardised
