@@ -9,7 +9,7 @@ from latentia.data.moments.encoding import packed
 from latentia.data.table import Table
 from latentia.evidence.independence.batch import PADDING, Batch, IndependenceTest, Indices
 from latentia.evidence.independence.tails import upper_tail
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Flags, Floats
 from latentia.runtime.compiled import compiled, count_bits
 
 Bits = NDArray[np.uint64]
@@ -50,6 +50,7 @@ class CountTest(IndependenceTest):
         for codes, first, count in zip(self._codes, self._firsts, levels, strict=False):
             own = packed(codes == np.arange(count, dtype=np.int32)[:, None])
             self._bits[first : first + count, : own.shape[1]] = own
+        self._complete = np.asarray(table.missing) == 0
         counts = np.arange(table.rows + 1.0 if name == "g2" else 0)
         self._n_log_n = counts * np.log(np.maximum(counts, 1))
 
@@ -60,7 +61,7 @@ class CountTest(IndependenceTest):
     def p_values(self, batch: Batch, floor: float = 0.0) -> Floats:
         rows, width = self._codes.shape[1], batch.sets.shape[1]
         scratch = _aligned(1 + (MAX_CELLS_BY_BITS // 4 if width else 1), rows)
-        arrays = self._firsts, self._codes, self._bits, scratch, self._n_log_n
+        arrays = self._firsts, self._codes, self._bits, self._complete, scratch, self._n_log_n
         statistics, freedom = _statistics(batch.pairs, batch.starts, batch.sets, *arrays)
         if self._worth is not None:
             statistics *= np.repeat(self._worth[tuple(batch.pairs.T)], np.diff(batch.starts))
@@ -83,6 +84,7 @@ def _statistics(
     firsts: Counts,
     codes: Indices,
     bits: Bits,
+    complete: Flags,
     scratch: Bits,
     n_log_n: Floats,
 ) -> tuple[Floats, Floats]:
@@ -91,7 +93,7 @@ def _statistics(
     statistics, freedom = np.empty(len(sets)), np.empty(len(sets))
     # A table that is worth testing has at most four cells a row.
     counts = np.empty(max(4 * rows, MAX_CELLS_BY_BITS), np.int64)
-    margins, both, strata_bits = np.empty(len(bits) * 2, np.int64), scratch[0], scratch[1:]
+    margins = np.empty(len(bits) * 2, np.int64)
     for question in range(len(pairs)):
         x, y = pairs[question, 0], pairs[question, 1]
         a, b = firsts[x + 1] - firsts[x], firsts[y + 1] - firsts[y]
@@ -102,7 +104,7 @@ def _statistics(
             for z in given:
                 cells *= 1 if z == PADDING else firsts[z + 1] - firsts[z]
             if cells <= MAX_CELLS_BY_BITS:
-                strata = _count_by_bits(x, y, given, firsts, bits, strata_bits, both, counts)
+                strata = _count_by_bits(x, y, given, firsts, bits, complete, scratch, counts)
             else:
                 strata = _count_by_rows(x, y, given, firsts, codes, most_strata, counts)
             if len(n_log_n):
@@ -117,11 +119,11 @@ def _statistics(
 
 @compiled
 def _count_by_bits(
-    x: int, y: int, given: Indices, firsts: Counts, bits: Bits, strata: Bits, both: Bits,
+    x: int, y: int, given: Indices, firsts: Counts, bits: Bits, complete: Flags, scratch: Bits,
     counts: Counts,
 ) -> int:  # fmt: skip
     """Fill counts[stratum, x, y], and give the number of strata."""
-    words, found = bits.shape[1], 1
+    words, found, both, strata = bits.shape[1], 1, scratch[0], scratch[1:]
     for word in range(words):
         strata[0, word] = ~np.uint64(0)
     for z in given:
@@ -141,13 +143,19 @@ def _count_by_bits(
     cell = 0
     for stratum in range(found):
         for i in range(firsts[x], firsts[x + 1]):
+            left = 0
             for word in range(words):
-                both[word] = strata[stratum, word] & bits[i, word]
-            for j in range(firsts[y], firsts[y + 1]):
+                shared = strata[stratum, word] & bits[i, word]
+                both[word], left = shared, left + count_bits(shared)
+            # Without gaps, the last level has the rows that the others leave.
+            for j in range(firsts[y], firsts[y + 1] - complete[y]):
                 total = 0
                 for word in range(words):
                     total += count_bits(both[word] & bits[j, word])
-                counts[cell] = total
+                counts[cell], left = total, left - total
+                cell += 1
+            if complete[y]:
+                counts[cell] = left
                 cell += 1
     return found
 
