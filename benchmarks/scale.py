@@ -1,5 +1,9 @@
 """How time grows with columns, rows, gaps, types and workers, and how near the hardware it is."""
 
+import os
+import subprocess
+import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -63,13 +67,14 @@ def untidy():
     mixed = clean.assign(
         **{n: pd.qcut(clean[n], 3, labels=list("abc")) for n in clean.columns[::3]}
     )
+    scales = clean.apply(lambda c: np.digitize((c - c.mean()) / c.std(), [-1.3, -0.5, 0.5, 1.3]))
     gapped = clean.mask(np.random.default_rng(0).random(clean.shape) < 0.05)
 
     def row(method):
-        base, *others = (seconds(data, method, 5) for data in (clean, mixed, gapped))
+        base, *others = (seconds(data, method, 5) for data in (clean, scales, mixed, gapped))
         return method, base, *(f"{other:.3g} ({other / base:.1f}×)" for other in others)
 
-    header = ["Method", "Clean", "A third categorical", "5% of cells missing"]
+    header = ["Method", "Clean", "Five-point scales", "A third categorical", "5% of cells missing"]
     print_table("100 columns, 5,000 rows, CPU seconds", header, map(row, ("pc", "icd", "auto")))
 
 
@@ -117,7 +122,28 @@ def kernels():
     print_table("Kernels", ["What", "Speed"], table)
 
 
-STUDIES = (columns, rows, untidy, workers, kernels)
+def first_run():
+    """With an empty cache of compiled code, as after installing, and then with what that left."""
+
+    def wall(cache, *arguments):
+        command = [Path(sys.executable).with_name("latentia"), *arguments]
+        settings = os.environ | {"NUMBA_CACHE_DIR": cache}
+        started = time.perf_counter()
+        subprocess.run(command, env=settings, cwd=cache, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    def row(title, *arguments):
+        with tempfile.TemporaryDirectory() as cache:
+            lt.simulate(50, 2000, seed=1).data.to_csv(Path(cache, "table.csv"), index=False)
+            first, *later = (wall(cache, *arguments) for _ in range(4))
+        return title, first, min(later), f"{first / min(later):.1f}×"
+
+    commands = ("Help", "--help"), ("Demo", "demo"), ("50 columns", "discover", "table.csv")
+    header = ["Command", "First run", "Later", "Ratio"]
+    print_table("Seconds on the clock", header, (row(*command) for command in commands))
+
+
+STUDIES = (columns, rows, untidy, workers, kernels, first_run)
 
 if __name__ == "__main__":
     run_studies(STUDIES, picture)

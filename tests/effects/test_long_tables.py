@@ -5,6 +5,9 @@ import pandas as pd
 import pytest
 
 import latentia as lt
+from latentia.data.api import as_table
+from latentia.data.moments.correlation import moments_of
+from latentia.data.moments.encoding import encode
 from latentia.effects import frame
 from latentia.effects.designs import search
 from latentia.stats import design_matrix
@@ -57,3 +60,11 @@ def test_blocks_of_rows_give_the_answer_of_the_whole(monkeypatch, options):
     assert str(blocked) == str(whole)
     assert blocked.search.to_dict() == whole.search.to_dict()
     assert blocked.search.explain("age", "income") == whole.search.explain("age", "income")
+
+
+@pytest.mark.parametrize("unit", [1, 1e-170, 1e170])
+def test_curves_summed_in_blocks_have_the_correlations_of_the_whole_design(unit):
+    data = table(20_000).sort_values("region")
+    whole = np.corrcoef(encode(as_table(data), curved=True).matrix.T)
+    moments = moments_of(as_table(data.assign(age=(data.age + 1e4) * unit)), curved=True)
+    assert moments.correlation == pytest.approx(whole, abs=1e-9)

@@ -89,6 +89,11 @@ class Sample:
             self._moments = moments_of(self.coded or self.source)
         return self._moments
 
+    @cached_property
+    def curved_moments(self) -> Moments:
+        """With polynomials of each continuous column's ranks."""
+        return moments_of(self.coded or self.source, curved=True)
+
     @property
     def structure(self) -> RowStructure:
         return self.source.structure if isinstance(self.source, Table) else RowStructure()

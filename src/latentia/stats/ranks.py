@@ -11,7 +11,11 @@ _NEARLY_NORMAL = 0.96
 
 def rank_polynomials(column: Floats) -> Floats:
     """CURVE_TERMS columns: smooth, bounded and nearly uncorrelated functions of the ranks."""
-    terms = np.polynomial.legendre.legvander(2 * quantiles(column) - 1, CURVE_TERMS)
+    return quantile_polynomials(quantiles(column))
+
+
+def quantile_polynomials(shares: Floats) -> Floats:
+    terms = np.polynomial.legendre.legvander(2 * shares - 1, CURVE_TERMS)
     return np.asarray(terms[:, 1:], np.float64)
 
 

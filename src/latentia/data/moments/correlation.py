@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from latentia.data.covariance import Covariance
 from latentia.data.moments.banded import banded
 from latentia.data.moments.coarse import behind_steps, inflation
-from latentia.data.moments.encoding import encode, packed
+from latentia.data.moments.encoding import curved_blocks, encode, packed
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
 from latentia.stats.levels import MAX_DENSE_LEVELS, sparse_indicators
@@ -109,6 +109,8 @@ def of_responses(moments: Moments, table: Table) -> Moments:
 def _of_plain_rows(source: Table, curved: bool) -> Moments:
     if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
         return _with_sparse_indicators(source, curved)
+    if curved and not source.missing.any():
+        return _of_curves(source)
     design = encode(source, curved)
     if not source.missing.any():
         return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
@@ -121,6 +123,14 @@ def _of_plain_rows(source: Table, curved: bool) -> Moments:
         int(source.rows * shares.min() * shares.mean()),
         packed(~np.isnan(source.values.T)),
     )
+
+
+def _of_curves(table: Table) -> Moments:
+    scatter = sums = np.zeros(1)
+    for block in curved_blocks(table):
+        scatter, sums = scatter + block.matrix.T @ block.matrix, sums + block.matrix.sum(axis=0)
+    scatter -= np.outer(sums, sums) / table.rows
+    return Moments(_to_correlation(scatter), block.starts, table.rows)
 
 
 def _of_structured_rows(table: Table, curved: bool) -> Moments:

@@ -1,5 +1,6 @@
 """Columns as the numbers that moment-based methods work on."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,8 +9,11 @@ from numpy.typing import NDArray
 
 from latentia.data.table import Table
 from latentia.runtime.arrays import Floats
+from latentia.stats.coding import Standardised
 from latentia.stats.levels import indicators
-from latentia.stats.ranks import normal_scores, rank_polynomials
+from latentia.stats.ranks import normal_scores, quantile_polynomials, quantiles, rank_polynomials
+
+_BLOCK_ROWS = 8192
 
 
 @dataclass(frozen=True)
@@ -38,6 +42,24 @@ def encode(table: Table, curved: bool = False) -> Encoding:
     for v in np.flatnonzero(table.missing):
         matrix[starts[v] : starts[v + 1], np.isnan(columns[v])] = np.nan
     return Encoding(matrix.T, starts)
+
+
+def curved_blocks(table: Table) -> Iterator[Encoding]:
+    """The curved design of a table without gaps, a few rows at a time and with numbers
+    standardised. Whole, it would be five times the table."""
+
+    def coder(column: Floats, levels: int) -> Callable[[slice], NDArray[Any]]:
+        if levels:
+            flags = _indicators(column, levels)
+            return lambda rows: flags[:, rows]
+        line, shares = Standardised(column), quantiles(column)
+        return lambda rows: np.vstack([line[rows].T, quantile_polynomials(shares[rows]).T])
+
+    coders = list(map(coder, table.values.T, map(len, table.levels)))
+    for first in range(0, table.rows, _BLOCK_ROWS):
+        blocks = [code(slice(first, first + _BLOCK_ROWS)) for code in coders]
+        starts = np.cumsum([0, *map(len, blocks)], dtype=np.int32)
+        yield Encoding(np.concatenate(blocks, dtype=np.float64).T, starts)
 
 
 def _indicators(column: Floats, levels: int) -> NDArray[np.bool_]:

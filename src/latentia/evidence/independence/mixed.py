@@ -10,7 +10,6 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from latentia.data.moments.correlation import moments_of
 from latentia.data.moments.encoding import encode, packed
 from latentia.evidence.independence.batch import PADDING, Batch, IndependenceTest, Indices
 from latentia.evidence.independence.chi_square import CountTest
@@ -53,7 +52,7 @@ class MixedTest(IndependenceTest):
             self._columns = np.ascontiguousarray(standardised(design.matrix).T)
             self._starts = design.starts
         else:
-            moments = moments_of(table, curved) if curved else sample.moments
+            moments = sample.curved_moments if curved else sample.moments
             self._correlation, self._starts = moments.correlation, moments.starts
 
     def cost(self, size: int) -> float:
