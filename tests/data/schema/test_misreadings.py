@@ -30,6 +30,10 @@ SUMMARIES = {
     "min, median, max": lambda f: with_rows(
         f, ("Min", "min"), ("Median", "median"), ("max", "max")
     ),
+    "mean, se and n": lambda f: with_rows(f, ("Mean", "mean"), ("SE", "sem"), ("N", "count")),
+    "means of parts": lambda f: pd.concat(
+        with_rows(g, ("Mean", "mean"), ("SD", "std")) for _, g in f.groupby("ward")
+    ),
     "total with count": lambda f: with_rows(f, ("Total (n=60)", "sum")),
     "all": lambda f: with_rows(f, ("All", "mean")),
     "total on top": lambda f: with_rows(f, ("Total", "sum")).iloc[[-1, *range(len(f))]],
@@ -235,3 +239,26 @@ def test_a_case_called_total_is_no_subtotal_for_sharing_its_clinics_number():
     data = base(300).assign(clinic=np.repeat([1, 2, 3], 100), surgery="partial knee")
     data.loc[7::9, "surgery"] = "total knee"
     assert as_table(data).rows == 300
+
+
+@pytest.mark.parametrize("level", ["n", "all", "average", "total knee"])
+@pytest.mark.parametrize("share", [0.01, 0.3])
+def test_cases_with_such_an_answer_stay_though_their_figures_are_near_means(level, share):
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        answers = np.where(np.arange(300) < 300 * share, level, "other")
+        for figures in (
+            np.clip(rng.normal(3, 0.7, (300, 1)) + rng.normal(0, 0.5, (300, 8)), 1, 5).round(),
+            np.sort(rng.normal(50, 8, (300, 2)).round(), axis=0),
+            rng.normal(size=(300, 3)) * 1e-12,
+        ):
+            data = pd.DataFrame(figures).assign(answer=rng.permutation(answers))
+            for table in (data, data.sort_values("answer", ignore_index=True)):
+                assert as_table(table).rows == 300
+
+
+@pytest.mark.parametrize("name", ["SE", "SD", "Max", "Min", "N"])
+@pytest.mark.parametrize("closing", [[], [("Average", "mean")]])
+def test_a_last_case_named_like_a_statistic_stays(name, closing):
+    data = cases().assign(ward=[*(f"place {at}" for at in range(59)), name])
+    assert as_table(with_rows(data, *closing), exclude="ward").rows == 60

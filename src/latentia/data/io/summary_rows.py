@@ -19,6 +19,8 @@ _MOST_STATISTICS = 12
 # With fewer rows in a part, one of them can equal the sum of the others by chance.
 _FEWEST_SUMMED = 5
 _GLANCE = 200
+# The share of a column's subtotals that are expected to add up, and the odds that settle it.
+_AGREEING, _ODDS = 0.9, 1e3
 _TOTAL = re.compile(r"\b(sub-?)?totals?\b", re.IGNORECASE)
 
 
@@ -29,7 +31,7 @@ def without_summary_rows(source: Source) -> Source:
         return source
     labelled = _labelled(cells)
     numbers = _numbers(source, whole=bool(labelled.any()))
-    dropped = _at_the_ends(cells, labelled)
+    dropped = _at_the_ends(cells, labelled, numbers)
     if numbers.shape[1]:
         dropped |= _subtotals(numbers, labelled & ~dropped, dropped)
         dropped |= _unlabelled(numbers, dropped)
@@ -65,7 +67,7 @@ def _labelled(cells: Any) -> Flags:
     return found
 
 
-def _at_the_ends(cells: Any, labelled: Flags) -> Flags:
+def _at_the_ends(cells: Any, labelled: Flags, numbers: Floats) -> Flags:
     """Labelled rows above or below all cases. A word that cases share, such as All, is a level."""
     found = np.zeros(len(cells), bool)
     if not labelled.any() or labelled.all():
@@ -75,8 +77,27 @@ def _at_the_ends(cells: Any, labelled: Flags) -> Flags:
         for row in [*range(first), *range(last, len(labelled))][: 2 * _MOST_STATISTICS]:
             label = column.array[row]
             if isinstance(label, str) and SUMMARY_LABEL.fullmatch(label.strip()):
-                found[row] |= (column == label).sum() == 1
+                alone = (column == label).sum() == 1
+                found[row] |= alone and _bears_out(label, numbers[row], numbers[first:last])
     return found
+
+
+def _bears_out(label: str, row: Floats, cases: Floats) -> bool:
+    """SE is also Sweden, SD South Dakota and Max a name, so these labels need their figures."""
+    count = np.isfinite(cases).sum(axis=0)
+    with np.errstate(all="ignore"):
+        figures = {
+            "sd": _sd(cases),
+            "se": _sd(cases) / np.sqrt(count),
+            "min": np.fmin.reduce(cases),
+            "max": np.fmax.reduce(cases),
+            "n": count,
+        }.get(label.strip().lower())
+    if figures is None:
+        return True
+    # Formulas for the spread differ a little.
+    slack = 0.1 * figures * label.strip().lower().startswith("s") + 0.51 * _unit(row)
+    return bool(2 * (np.abs(row - figures) <= slack).sum() >= np.isfinite(row).sum() > 0)
 
 
 def _numbers(source: Source, whole: bool) -> Floats:
@@ -109,21 +130,39 @@ def _spelled(column: Any, decimal: str | None) -> list[Floats]:
 
 
 def _subtotals(numbers: Floats, labelled: Flags, dropped: Flags) -> Flags:
-    """Labelled rows among the cases that hold the sums or means of the part above or below them."""
+    """Labelled rows among the cases that hold the sums or means of the part above or below them.
+
+    A case with the answer "n" or "total knee" is labelled too, and its ratings are often near a
+    mean. So the figures must agree far more often than those of cases do.
+    """
     rows = np.flatnonzero(labelled)
     if not 0 < len(rows) <= len(numbers) / 2:
         return np.zeros(len(numbers), bool)
     edges = [-1, *rows.tolist(), len(numbers)]
     parts = [numbers[a + 1 : b][~dropped[a + 1 : b]] for a, b in pairwise(edges)]
+    cases = numbers[~labelled & ~dropped]
+    cases = cases[:: max(1, len(cases) // _GLANCE)]
     for side in (parts[:-1], parts[1:]):
         checked = [
-            _agreeing(numbers[row], part, _sum, _mean) > 0
+            [_log_odds(numbers[row], part, cases, statistic) for statistic in (_sum, _mean)]
             for row, part in zip(rows[:200], side, strict=False)
             if len(part) > 1
         ]
-        if checked and np.mean(checked) > 0.5:
+        # Each column may hold sums, means, or neither.
+        by_column = np.sum(checked, axis=0) if checked else np.zeros(2)
+        if np.sum(np.logaddexp(np.logaddexp(*by_column), 0) - np.log(3)) > np.log(_ODDS):
             return labelled
     return np.zeros(len(numbers), bool)
+
+
+def _log_odds(row: Floats, part: Floats, cases: Floats, statistic: Any) -> Floats:
+    """For each figure, that it is this statistic of the part rather than one more case."""
+    near, anywhere = (_matches(row, part, statistic, each).sum(axis=0) for each in (part, cases))
+    chance = np.clip(np.maximum(near / len(part), (anywhere + 1) / (len(cases) + 2)), 0, _AGREEING)
+    odds = np.where(
+        _matches(row, part, statistic), _AGREEING / chance, (1 - _AGREEING) / (1 - chance)
+    )
+    return np.where(np.isnan(row), 0, np.log(odds))
 
 
 def _unlabelled(numbers: Floats, dropped: Flags) -> Flags:
@@ -209,19 +248,16 @@ def _is_statistic(row: Floats, cases: Floats, *statistics: Any) -> bool:
     return False
 
 
-def _agreeing(row: Floats, cases: Floats, *statistics: Any) -> int:
-    # What all the cases share, such as the number of their group, is their mean too.
-    telling = (row != 0) & ~(np.isnan(cases) | (cases == row)).all(axis=0)
-    return max(int((_matches(row, cases, each) & telling).sum()) for each in statistics)
+def _matches(row: Floats, cases: Floats, statistic: Any, figures: Floats | None = None) -> Flags:
+    """Whether the row's figures, or other `figures`, are the statistic to the row's digits.
 
-
-def _matches(row: Floats, cases: Floats, statistic: Any) -> Flags:
-    """Sheets sum unrounded cells, so a sum may be off by the rounding of all its terms."""
+    Sheets sum unrounded cells, so a sum may be off by the rounding of all its terms.
+    """
     with np.errstate(all="ignore"):
-        slack = _unit(row) * 0.51
+        slack = _unit(row) * 0.51 + 1e-14 * np.abs(row)
         if statistic is _sum:
             slack = slack + (_unit(cases[:20]).min(axis=0) % 1) * np.sqrt(len(cases))
-        return np.abs(statistic(cases) - row) <= slack + 1e-14 * np.abs(row)
+        return np.abs(statistic(cases) - (row if figures is None else figures)) <= slack
 
 
 def _unit(figures: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 
 from latentia.data.schema.numeric_columns import MAX_ORDINAL_LEVELS
 from latentia.runtime.arrays import Floats
+from latentia.stats.linalg import standardised
 
 MIN_ROWS_PER_CODE = 5
 # Each column is set against all others, so wider tables are taken as they look.
@@ -46,7 +47,7 @@ def _course(level: np.ndarray, other: Floats, alpha: float) -> str | None:
         return None
     # Clipping keeps one outlier from passing for a jump.
     level, other = level[seen], np.clip(other[seen], *np.quantile(other[seen], [0.01, 0.99]))
-    other = other - other.mean()
+    other = standardised(other)
     sizes, sums = np.bincount(level), np.bincount(level, other)
     means = sums / np.maximum(sizes, 1)
     squares = np.bincount(level, np.square(other - means[level]))
