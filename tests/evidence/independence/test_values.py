@@ -152,3 +152,11 @@ def test_the_canonical_row_order_ignores_arrangement_names_and_units(kind):
 def test_holm_matches_a_worked_example():
     adjusted = holm(np.array([0.04, np.nan, 0.01, 0.03]))
     assert adjusted == pytest.approx([0.06, np.nan, 0.03, 0.06], nan_ok=True)
+
+
+def test_em_gives_the_same_for_each_row_repeated():
+    """Repeats fill the patterns of gaps, whose rows are then condensed."""
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=(60, 5)) @ rng.normal(size=(5, 5)) + rng.normal(size=(60, 5))
+    values[rng.random(values.shape) < 0.2] = np.nan
+    assert em_covariance(np.tile(values, (9, 1))) == pytest.approx(em_covariance(values), abs=1e-8)
