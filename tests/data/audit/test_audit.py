@@ -163,3 +163,26 @@ def test_copies_and_short_sums_are_found_among_more_columns_than_rows():
 def test_the_sachs_conditions_need_no_exclusion(reference):
     (path,) = reference.glob("tables/sachs/*experimental*")
     assert len(aside(path)) == 1
+
+
+def test_a_total_is_found_though_some_parts_are_tiny():
+    def found(seed):
+        rng = np.random.default_rng(seed)
+        sizes = np.array([1, 0.8, 0.03, 0.01, 0.004, 0.002, 0.001, 0.0003])
+        votes = pd.DataFrame(rng.lognormal(9, 1, (70, 1)) * rng.lognormal(0, 0.5, (70, 8)) * sizes)
+        frame = votes.add_prefix("party").assign(total=votes.sum(axis=1))
+        return ["follows exactly" in why for why in aside(frame).values()] == [True]
+
+    assert all(map(found, range(20)))
+
+
+def test_a_full_set_of_flags_is_found_though_their_cells_are_missing_together():
+    def found(seed):
+        rng = np.random.default_rng(seed)
+        sets = (pd.get_dummies(rng.integers(5, size=1500), prefix=p, dtype=float) for p in "ab")
+        frame = pd.concat(
+            [each.mask(pd.Series(rng.random(1500) < 0.04), axis=0) for each in sets], axis=1
+        )
+        return sorted(name[0] for name in aside(frame.assign(z=noise(seed)[:1500]))) == ["a", "b"]
+
+    assert all(map(found, range(10)))

@@ -98,8 +98,13 @@ class _Audit:
             return self._settle(_relations(self.correlation, left), "exactly", notes)
         if left.min() > 4 * NEAR_RELATION or self.all_discrete or exact_only:
             return {}
+        precision = _inverse(factor)
+        # Where its smallest parts come after it, a total shows only given all other columns.
+        if (most := precision.diagonal().max()) > 1 / EXACT:
+            left = np.where(np.arange(len(left)) == precision.diagonal().argmax(), 1 / most, 1)
+            return self._settle(_relations(self.correlation, left), "exactly", notes)
         single = self.sizes[self.owner] == 1
-        groups = harmful_near_relations(self.correlation, factor, single, rows)
+        groups = harmful_near_relations(self.correlation, precision, single, rows)
         return self._settle(groups, "almost exactly", notes)
 
     def _copies(self, suspects: NDArray[np.intp], near: float) -> dict[int, Redundant]:
@@ -200,6 +205,13 @@ def _cholesky(correlation: Floats, rows: float) -> Floats | None:
     work.flat[:: len(work) + 1] += _RIDGE
     factor, failed = dpotrf(work.T, lower=True, clean=False, overwrite_a=True)
     return None if failed or np.isnan(factor.diagonal()).any() else factor
+
+
+def _inverse(factor: Floats) -> Floats:
+    from scipy.linalg.lapack import dpotri
+
+    lower = np.tril(dpotri(factor, lower=True)[0])
+    return lower + np.tril(lower, -1).T
 
 
 def _relations(correlation: Floats, left: Floats) -> Iterator[NDArray[np.intp]]:

@@ -19,13 +19,9 @@ _UNSEEN, _PLAIN = 11.0, 100.0
 
 
 def harmful_near_relations(
-    correlation: Floats, factor: Floats, single: NDArray[np.bool_], rows: int
+    correlation: Floats, precision: Floats, single: NDArray[np.bool_], rows: int
 ) -> Iterator[NDArray[np.intp]]:
-    """Groups of columns. `factor` is Cholesky's, and `single` marks whole variables."""
-    from scipy.linalg.lapack import dpotri
-
-    lower = np.tril(dpotri(factor, lower=True)[0])
-    precision = lower + np.tril(lower, -1).T
+    """Groups of columns. `single` marks whole variables."""
     freedom = rows - len(precision)
     if freedom < rows / 2:
         return
