@@ -7,6 +7,7 @@ import pytest
 import latentia as lt
 from benchmarks.row_studies import autoregression
 from benchmarks.rows import UNLOOKED, UNRELATED, simulated_tables
+from latentia.data.schema.category_codes import tapers
 from latentia.data.structure import RowStructure
 from tests.rates import at_least, at_most
 
@@ -64,3 +65,23 @@ def test_every_split_keeps_groups_whole():
     drawn = np.bincount(structure.bootstrap(rows, rng), minlength=rows)
     for values in (folds, drawn):
         assert np.ptp(values) and (pd.Series(values).groupby(groups).nunique() == 1).all()
+
+
+def test_an_amount_that_seldom_repeats_is_told_from_labels_by_its_thin_tail():
+    def is_amount(column):
+        values, sizes = np.unique(column, return_counts=True)
+        return tapers(sizes, values)
+
+    for rng in map(np.random.default_rng, range(20)):
+        households = 1000 * rng.integers(1, 9, 800) + rng.integers(1, 80, 800)
+        assert is_amount(rng.lognormal(6.2, 0.9, 800).round()) and not is_amount(households)
+
+
+def test_the_age_of_people_with_several_rows_stays_an_amount():
+    def read_as(seed):
+        rng, person = np.random.default_rng(seed), np.arange(600) // 6
+        luck = rng.normal(size=(2, 100))[:, person] + rng.normal(0, 0.5, (2, 600))
+        data = {"id": person, "age": rng.integers(20, 60, 100)[person], "a": luck[0], "b": luck[1]}
+        return lt.discover(data, group="id").types["age"]
+
+    assert set(map(read_as, range(10))) == {"continuous"}

@@ -262,3 +262,9 @@ def test_cases_with_such_an_answer_stay_though_their_figures_are_near_means(leve
 def test_a_last_case_named_like_a_statistic_stays(name, closing):
     data = cases().assign(ward=[*(f"place {at}" for at in range(59)), name])
     assert as_table(with_rows(data, *closing), exclude="ward").rows == 60
+
+
+def test_a_last_row_with_an_infinite_cell_is_no_total():
+    start = np.arange(35.0) * 12.5
+    with pytest.raises(lt.InputError, match="'end' has an infinite value in row 35"):
+        as_table({"start": start, "end": [*start[1:], np.inf], "count": [*[3.5, 1.2] * 17, 160]})

@@ -31,6 +31,8 @@ def without_summary_rows(source: Source) -> Source:
         return source
     labelled = _labelled(cells)
     numbers = _numbers(source, whole=bool(labelled.any()))
+    if np.isinf(numbers).any():  # It would pass for any statistic.
+        numbers = np.where(np.isinf(numbers), np.nan, numbers)
     dropped = _at_the_ends(cells, labelled, numbers)
     if numbers.shape[1]:
         dropped |= _subtotals(numbers, labelled & ~dropped, dropped)

@@ -13,7 +13,7 @@ from latentia.data.literals import IDENTIFIER_NAME
 from latentia.data.rows.cells import Cells
 from latentia.data.rows.declared import with_own_groups
 from latentia.data.rows.serial import unexplained
-from latentia.data.schema.category_codes import MIN_ROUGHNESS
+from latentia.data.schema.category_codes import MIN_ROUGHNESS, TAPER, tapers
 from latentia.data.schema.numeric_columns import MAX_ORDINAL_LEVELS
 from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.errors import InputError
@@ -33,8 +33,6 @@ FEW_GROUPS, FEW_GROUPS_DESIGN_EFFECT = 20, 2.0
 # A smooth curve that explains this share of another column marks an amount. Set on the real tables
 # of benchmarks/rows.py, as are the two limits above.
 GLIDE = 0.05
-# The outer eighths of a bell's values have under this share of the rows that its average one has.
-TAPER = 0.35
 # In smaller groups, the heavy tails of a product pass for differing slopes.
 MIN_SIZE_FOR_SLOPES = 5
 
@@ -217,7 +215,7 @@ def could_be_labels(cells: Cells, name: str) -> bool:
         return True
     values = np.asarray(distinct, np.float64)
     whole = (values == np.floor(values)).all()
-    return bool(whole and (IDENTIFIER_NAME.fullmatch(name) or not _tapers(sizes[1:], values)))
+    return bool(whole and (IDENTIFIER_NAME.fullmatch(name) or not tapers(sizes[1:], values)))
 
 
 def _repeat(sizes: Positions) -> bool:
@@ -232,21 +230,6 @@ def _is_constant_within(codes: Positions, column: Floats) -> bool:
     any_of = np.empty(codes.max() + 1)
     any_of[codes] = column
     return bool((any_of[codes] == column).all())
-
-
-def _tapers(sizes: Positions, values: Floats) -> bool:
-    """Whether the highest values are rare, and either spaced out or the lowest are rare too.
-
-    That marks an amount: how large a group is has nothing to do with its label.
-    """
-    if len(sizes) <= MAX_ORDINAL_LEVELS:
-        return False
-    end = max(len(sizes) // 8, 2)
-    low, high = (
-        np.sort(part)[end // 2] < TAPER * sizes.mean() for part in (sizes[:end], sizes[-end:])
-    )
-    steps = np.diff(values)
-    return bool(high and (low or steps[-end:].mean() > 1.2 * steps[: len(steps) // 2].mean()))
 
 
 def _is_recoding(codes: Positions, sizes: Positions, column: Floats) -> bool:

@@ -7,7 +7,7 @@ neighbouring values are no more alike than distant ones (von Neumann's ratio, 19
 import numpy as np
 
 from latentia.data.schema.numeric_columns import MAX_ORDINAL_LEVELS
-from latentia.runtime.arrays import Floats
+from latentia.runtime.arrays import Floats, Positions
 from latentia.stats.linalg import standardised
 
 MIN_ROWS_PER_CODE = 5
@@ -18,6 +18,8 @@ MIN_ROUGHNESS = 0.4
 # Jumps must be this share of a column's variance, and this unlikely to be chance in any column.
 MIN_SHARE = 0.03
 LEVEL = 1e-6
+# The outer eighths of a bell's values have under this share of the rows that its average one has.
+TAPER = 0.35
 
 
 def labels_categories(values: Floats, at: int) -> bool:
@@ -31,11 +33,28 @@ def labels_categories(values: Floats, at: int) -> bool:
     if count <= MAX_ORDINAL_LEVELS or np.median(sizes) < MIN_ROWS_PER_CODE:
         return False
     # Labels are handed out in runs: 1 to 40, or 101 to 112 and 201 to 215.
-    if codes[0] < 0 or np.mean(np.diff(codes) == 1) < 0.5:
+    if codes[0] < 0 or np.mean(np.diff(codes) == 1) < 0.5 or tapers(sizes, codes):
         return False
     others = (other[filled] for j, other in enumerate(values.T) if j != at)
     courses = {_course(level, other, LEVEL / values.shape[1]) for other in others}
     return "jumps" in courses and "glides" not in courses
+
+
+def tapers(sizes: Positions, values: Floats) -> bool:
+    """Whether the highest values are rare, and either spaced out or the lowest are rare too.
+
+    That marks an amount: how large a group is has nothing to do with its label.
+    """
+    if len(sizes) <= MAX_ORDINAL_LEVELS:
+        return False
+    end = max(len(sizes) // 8, 2)
+    bottom, top = (np.sort(part)[end // 2] for part in (sizes[:end], sizes[-end:]))
+    steps = np.diff(values)
+    # Where few values repeat, the tail can thin out only by its spacing.
+    if top == 1 and TAPER * np.median(steps[-end:]) >= np.median(steps[end:-end]):
+        return True
+    low, high = (size < TAPER * sizes.mean() for size in (bottom, top))
+    return bool(high and (low or steps[-end:].mean() > 1.2 * steps[: len(steps) // 2].mean()))
 
 
 def _course(level: np.ndarray, other: Floats, alpha: float) -> str | None:

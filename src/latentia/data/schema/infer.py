@@ -128,7 +128,7 @@ def _is_category(source: Source, name: str, values: Floats, at: int, found: Find
     repeated = MIN_ROWS_PER_CODE * len(np.unique(filled)) <= len(filled)
     if name in source.nominal and repeated and (filled == np.floor(filled)).all():
         why = "the file marks it nominal"
-    elif repeated and labels_categories(values, at):
+    elif repeated and labels_categories(_independent_rows(source, values, at), at):
         why = "other columns jump from each of its values to the next"
     else:
         return False
@@ -137,6 +137,16 @@ def _is_category(source: Source, name: str, values: Floats, at: int, found: Find
         "continuous in `types`."
     )
     return True
+
+
+def _independent_rows(source: Source, values: Floats, at: int) -> Floats:
+    """One row a group, if the column is a trait of the groups: their luck makes jumps too."""
+    if (groups := source.structure.groups) is None:
+        return values
+    _, first, group = np.unique(groups, return_index=True, return_inverse=True)
+    trait = np.array_equal(values[first, at][group], values[:, at], equal_nan=True)
+    names_them = len(np.unique(values[first, at])) == len(first)
+    return values[first] if trait and not names_them else values
 
 
 def _type_column(
