@@ -207,3 +207,12 @@ def test_a_threshold_is_found_in_a_graph_and_named_where_before_leaves_it_out():
     )
     hints = lt.effect(study.data, "x", "y", before="age").would_settle
     assert any("design=lt.Cutoff('score', 50.0)" in hint for hint in hints)
+
+
+def test_a_trial_is_checked_though_one_arm_lacks_a_covariate():
+    rng = np.random.default_rng(0)
+    arm = np.arange(400) % 2
+    data = {"arm": arm, "y": arm + rng.normal(size=400), "age": rng.normal(size=400)}
+    data["dose"] = np.where(arm, rng.normal(size=400), np.nan)
+    answer = lt.effect(data, "arm", "y", adjust=["age", "dose"], design=lt.Trial())
+    assert answer.estimate == pytest.approx(1, abs=0.4)

@@ -91,3 +91,10 @@ def test_a_general_factor_is_found_over_gaussian_latents():
         return near and sorted(map(len, drawn.latents.values())) == [0, 4, 4, 4, 4]
 
     assert at_least(0.9, map(is_found, range(6)))
+
+
+def test_a_column_and_its_logarithm_count_once():
+    table = cases.scales(0, 500, 1, 5)
+    found = lt.find_latents(table.assign(exp_a1=np.exp(table.a1), inverse_a2=np.exp(-table.a2)))
+    assert found.latents == lt.find_latents(table).latents != {}
+    assert "exp_a1" in str(found) and "ranks the rows as a1 does" in str(found)

@@ -31,6 +31,8 @@ _UNORDERED = "its categories have no order (declare it ordinal in `types` if the
 _CELLS_PER_LEVEL = 5
 # From this share of unbounded pairs beyond chance, the others among them are so only by luck.
 _MOSTLY = 0.3
+# Two columns that put this many rows in one order are taken to do so with all.
+_RANKED_ROWS = 2_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -230,11 +232,10 @@ def read_indicators(source: Table | Covariance, declared: Collection[str] = ()) 
                 f"The categories of {listed(nominal)} have no order, and this method needs "
                 'numbers or ordered answers. Code them as numbers, or use method="polytree".'
             )
-        source = replace(
-            source.select(name for name in source.names if name not in nominal),
-            left_out={**source.left_out, **dict.fromkeys(nominal, _UNORDERED)},
-        )
+        source = _without(source, dict.fromkeys(nominal, _UNORDERED))
     check_width(len(source.names))
+    if isinstance(source, Table):
+        source = _without(source, _same_ranks(source))
     indicators = Indicators(prepare(source, test="fisher_z"))
     if not indicators.enough_rows:
         gaps = ", allowing for the missing cells" if indicators.sample.has_gaps else ""
@@ -244,6 +245,24 @@ def read_indicators(source: Table | Covariance, declared: Collection[str] = ()) 
             f"{gaps}. Add rows, or choose fewer columns with `columns`."
         )
     return replace(indicators, ordinal=_ordinal_columns(indicators.sample, declared))
+
+
+def _without(table: Table, reasons: Mapping[str, str]) -> Table:
+    rest = table.select(name for name in table.names if name not in reasons)
+    return replace(rest, left_out={**table.left_out, **reasons})
+
+
+def _same_ranks(table: Table) -> dict[str, str]:
+    """A column and its logarithm are one measure, which would pass for two of a latent."""
+    first, copies = dict[bytes, str](), {}
+    for name in sorted(table.names, key=lambda name: (len(name), name)):
+        head = table.column(name)[:_RANKED_ROWS]
+        distinct, ranks = np.unique(head[~np.isnan(head)], return_inverse=True)
+        if len(distinct) > MAX_LEVELS:
+            rising = min(ranks.tobytes(), (ranks.max() - ranks).tobytes())
+            if (kept := first.setdefault(rising, name)) != name:
+                copies[name] = f"it ranks the rows as {kept} does"
+    return copies
 
 
 def as_indicators(sample: Sample, as_coded: bool) -> Indicators | None:

@@ -1,6 +1,7 @@
 """The covariance of a matrix with missing cells, by EM (Dempster, Laird and Rubin 1977)."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,8 @@ def em_completion(matrix: Floats) -> tuple[Floats, Floats]:
     with Task("Estimating the covariance around the gaps") as task:
         for _ in range(MAX_ROUNDS):
             stop_if_abandoned()
-            precision, centre = np.linalg.inv(covariance + ridge), centre + mean
+            precision: Any = np.linalg.inv(covariance + ridge)
+            centre += mean
             brief.values -= np.outer(brief.ones, mean)
             doubt, mean = brief.expect(precision), brief.ones @ brief.values / rows
             scatter = brief.values.T @ brief.values + doubt
@@ -87,7 +89,8 @@ class _Patterns:
         for at in np.flatnonzero(counts < self.sizes):
             old, new = (slice(*each[at : at + 2]) for each in (self.starts, starts))
             seen = ~self.gaps[at]
-            root = np.linalg.qr(np.column_stack([self.ones[old], self.values[old, seen]]), mode="r")
+            rows = np.column_stack([self.ones[old], self.values[old, seen]])
+            root: Any = np.linalg.qr(rows, mode="r")
             ones[new], values[new, seen] = root[:, 0], root[:, 1:]
         return _Patterns(values, ones, self.gaps, starts, self.sizes)
 

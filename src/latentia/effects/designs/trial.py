@@ -37,7 +37,7 @@ def _checks(table: Table, x: str, y: str, given: tuple[str, ...]) -> Iterator[De
             sizes = values.sum(axis=0)
             values = values[:, np.minimum(sizes, known.rows - sizes) >= _LEAST_ROWS]
             values = values[:, : 1 if len(levels) == 2 else None]
-        if values.size and np.ptp(column):
+        if values.size and np.ptp(column) and np.ptp(known.column(x)):
             with suppress(UnsupportedError):
                 p_values[name] = _differs(known, x, values.astype(np.float64))
     if p_values:

@@ -56,7 +56,7 @@ def best_witness(
     if not passing:
         return None, 0.0
     name = max(passing, key=passing.__getitem__)
-    return name, float(expit(passing[name] + prior + np.log(trust**2 / tries)))
+    return name, float(expit(passing[name] + prior + np.log(max(trust**2, 1e-300) / tries)))
 
 
 def threshold(level: float, tests: int) -> float:

@@ -240,6 +240,10 @@ def precision_of(spread: Floats) -> Floats | float:
     return np.asarray((np.median(spread) / spread).clip(0.05, 4) ** 2)
 
 
+# A spread this far beyond all residuals comes from a fit that ran away, as outliers cause.
+_RUNAWAY = 1e3
+
+
 class Residuals:
     """What a fitted mean leaves, on the scale of the noise and as large as in new rows."""
 
@@ -263,15 +267,22 @@ class Residuals:
         *,
         tuned: bool = True,
     ) -> Smoothed:
-        ungrouped = regressors.ungrouped()
-        fit = regress(ungrouped, terms, self.sizes(), start, tuned=tuned)
-        if self.is_positive and terms:
+        ungrouped, sizes, centred = regressors.ungrouped(), self.sizes(), self.centred
+        low, high = np.log([sizes.values.min() / _RUNAWAY, sizes.values.max() * _RUNAWAY])
+
+        def holds(fit: Smoothed) -> bool:
+            return bool(low < fit.fitted.min() and fit.fitted.max() < high)
+
+        fit = regress(ungrouped, terms, sizes, start, tuned=tuned)
+        if self.is_positive and terms and holds(fit):
             # The centre of the log of a noise with mean 1 falls as its spread grows.
             shape, predictor = self.shape(fit, normal=False)
             spread = np.exp(fit.fitted + predictor.coefficients[0] - fit.predictor.coefficients[0])
             self.centred = self.values + shape.log_mean_exp(spread)
             self.centred -= np.average(self.centred, weights=self.cases)
             fit = regress(ungrouped, terms, self.sizes(), fit.predictor, tuned=False)
+        if not holds(fit):
+            self.centred, fit = centred, regress(ungrouped, (), sizes, None)
         return fit
 
     def _emphasis(self, spread: Smoothed) -> Floats | float:

@@ -26,8 +26,6 @@ from latentia.runtime.arrays import Floats
 
 # A spread or a shape of its own is tried where a test gives less than this.
 _WORTH_TRYING = 0.02
-# A spread this many times the largest residual comes from a fit that ran away, as outliers cause.
-_RUNAWAY = 1e3
 # A limit counts where the values come within this many standard deviations of it. One far from
 # them, as 0 is from heights, would only be an accident of the units.
 _NEAR_LIMIT = 1.0
@@ -184,8 +182,6 @@ class _NumberSearch:
         moving = self.forms.ungrouped(terms, sizes, even.predictor)
         new, old = (-sizes.losses(each.held_out) / moving.scale for each in (moving, even))
         if not (useful := moving.useful_terms()) or gain(new, old, residuals.cases) < MARGIN:
-            return even
-        if moving.fitted.max() > np.log(_RUNAWAY * sizes.values.max()):
             return even
         return residuals.spread(regressors, useful, moving.predictor, tuned=False)
 

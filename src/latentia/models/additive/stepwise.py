@@ -119,7 +119,10 @@ class Stepwise:
             crossed, whole = new @ own.T, new @ new.T
             left = whole - crossed @ inverse @ crossed.T
             left += np.diag(1e-6 * whole.diagonal() + 1e-9)
-            steps = np.linalg.solve(np.linalg.cholesky(left), new @ residuals) ** 2 / fit.scale
+            try:
+                steps = np.linalg.solve(np.linalg.cholesky(left), new @ residuals) ** 2 / fit.scale
+            except np.linalg.LinAlgError:  # The terms span the offer, but for rounding.
+                continue
             first = offer[0].width
             p = min(chdtrc(first, steps[:first].sum()), chdtrc(len(steps), steps.sum()))
             if p < _INTERACTION_WORTH_TRYING / np.sqrt(len(offers)):
