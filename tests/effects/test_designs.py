@@ -216,3 +216,11 @@ def test_a_trial_is_checked_though_one_arm_lacks_a_covariate():
     data["dose"] = np.where(arm, rng.normal(size=400), np.nan)
     answer = lt.effect(data, "arm", "y", adjust=["age", "dose"], design=lt.Trial())
     assert answer.estimate == pytest.approx(1, abs=0.4)
+
+
+@pytest.mark.parametrize("rows", range(32, 120, 8))
+def test_an_instrument_that_is_crossed_with_the_treatment_is_refused(rows):
+    rng, at = np.random.default_rng(rows), np.arange(rows)
+    data = {"z": at % 2 * rng.uniform(0.1, 9), "x": at < rows / 2, "y": rng.normal(size=rows)}
+    with pytest.raises(lt.InputError, match="z does not move 'x' at all"):
+        lt.effect(data, "x", "y", design=lt.Instrument("z"))

@@ -22,6 +22,8 @@ def prefers_ranks(table: Table) -> bool:
     continuous = np.flatnonzero([not levels for levels in table.levels])
     if not len(continuous):
         return False
+    # Names break ties, such as that of a column and its logarithm.
+    continuous = continuous[np.argsort(np.array(table.names)[continuous])]
     excess = _departure_from_normal(table.values)[continuous]
     if not (excess > 1).any():
         return False

@@ -85,3 +85,10 @@ def test_the_age_of_people_with_several_rows_stays_an_amount():
         return lt.discover(data, group="id").types["age"]
 
     assert set(map(read_as, range(10))) == {"continuous"}
+
+
+def test_the_order_of_the_columns_does_not_decide_whether_rows_are_a_series():
+    for rng in map(np.random.default_rng, range(30)):
+        walks = rng.normal(size=(40, 4)).cumsum(axis=0) @ rng.normal(size=(4, 4))
+        data = pd.DataFrame(walks + rng.normal(0, 0.7, (40, 4))).add_prefix("x")
+        assert lt.discover(data).notes == lt.discover(data[data.columns[::-1]]).notes

@@ -108,8 +108,7 @@ class StructureSearch:
         if self.scope.pair:
             return list(self.scope.targets)
         names = [name for name in self.scope.targets if name not in self._closed]
-        if len(names) > MAX_TARGETS:
-            names = sorted(names)[:: -(-len(names) // MAX_TARGETS)]
+        names = sorted(names)[:: max(1, -(-len(names) // MAX_TARGETS))]
         return [name for name in names if self.cells.kinds[name] not in "mM"]
 
     def _values(self, name: str) -> Floats:

@@ -5,6 +5,7 @@ But a step is then as large over one row as over two, whereas a series drifts fu
 """
 
 import re
+from itertools import permutations
 
 import numpy as np
 
@@ -107,6 +108,6 @@ def are_series(targets: Floats, pair: bool, dated: bool) -> bool:
         return False
     deviates = drift(targets[:, likely])
     clear = likely[np.argsort(-deviates)[: min(np.count_nonzero(deviates > ALONG_ANY_ORDER), 4)]]
-    rests = [unexplained(targets[:, b], targets[:, a]) for a in clear for b in clear if a < b]
+    rests = [unexplained(targets[:, b], targets[:, a]) for a, b in permutations(clear, 2)]
     rests = [rest for rest in rests if rest.std() > 1e-3]
     return bool(rests) and bool(np.median(drift(np.column_stack(rests))) > ALONG_ANY_ORDER)

@@ -30,6 +30,8 @@ from latentia.stats.ols import Projection
 # Past this many instruments, a Wald test of their agreement rejects too often.
 FEW = 10
 _OUTCOME_BINS = 4
+# A first stage whose F is below this is zero.
+_ROUNDING = 1e-16
 
 
 class _FirstStage:
@@ -100,6 +102,11 @@ def instrumental_variables(frame: Frame, strategy: InstrumentalVariable) -> Fit:
         shared = noise[:, -1] @ noise / (frame.rows - first.full.rank)
         shared *= first.count**0.5 / np.square(fit.focus).sum()
     variance = infer(stage, frame.structure).variance + shared[-1] ** 2
+    if stage.value**2 <= _ROUNDING * variance:
+        raise UnsupportedError(
+            f"The instrument {named} does not move {x!r} at all, as if the two were crossed by "
+            "design. Name a column that changes the treatment."
+        )
     power = max(stage.value, 0) ** 2 / variance if variance else np.inf
     method = "jackknifed instrumental variables" if first.jackknifed else "two-stage least squares"
     return Fit(
