@@ -1,5 +1,6 @@
 """Timing and printing that all benchmarks share."""
 
+import gc
 import os
 import sys
 import time
@@ -15,11 +16,13 @@ import latentia as lt
 def cpu_seconds(call: Callable[[], Any], repeats: int = 3) -> tuple[float, Any]:
     """The least CPU time of `repeats` calls on one BLAS thread, and the last call's result."""
     times = []
+    gc.freeze()  # Or one side pays for a collection of all that the peers have imported.
     with threadpool_limits(1):
         for _ in range(repeats):
             started = time.process_time()
             result = call()
             times.append(time.process_time() - started)
+    gc.unfreeze()
     return min(times), result
 
 

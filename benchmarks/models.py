@@ -99,7 +99,9 @@ def em(path: Path, scratch: Path) -> Iterator[Row]:
     for name, starts in (("Latentia, 1 start", 1), ("Latentia, 4 starts (the default)", None)):
         steps: list[Any] = []
         with lt.progress(steps.append):
-            seconds, _ = cpu_seconds(lambda n=starts: lt.fit(truth.graph, data, starts=n), 1)
+            seconds, _ = cpu_seconds(
+                lambda n=starts: lt.fit(truth.graph, data, starts=n, resamples=0), 1
+            )
         passes = sum(step.done for step in steps if step.finished and step.task.startswith("EM"))
         yield f"{name}, to convergence", seconds, passes, seconds / passes
     data.to_csv(scratch / "gaps.csv", index=False, na_rep="?")

@@ -110,8 +110,8 @@ def kernels():
     counted = lt.simulate(40, 20_000, kind="categorical", levels=(3, 3), max_parents=4).data
     tests = [choose_test(prepare(data)) for data in (lt.simulate(40, 5000).data, counted)]
     fisher, counting = (cpu_seconds(lambda t=t: t.p_values(batch, 0.01))[0] / 20_000 for t in tests)
-    # 81 cells, each from two bit sets; 27 and 12 more pairs are read to build those.
-    read = (81 + 27 + 12) * 2 * 20_000 / 8
+    # 54 of 81 cells are counted, each from two bit sets; 27 and 12 more pairs build those.
+    read = (54 + 27 + 12) * 2 * 20_000 / 8
     memory = np.ones(2**27, np.uint8).view(np.uint64)
     bandwidth = memory.nbytes / cpu_seconds(memory.sum)[0]
     table = [
