@@ -1,8 +1,8 @@
 """The randomised conditional correlation test (RCoT; Strobl, Zhang and Visweswaran 2019).
 
 A few Fourier features of x and of y are regressed on many random ones of the given columns, and
-the test asks whether the residuals covary. Its cost is linear in the rows. Unlike KCI it misses a
-dependence whose sign changes with the given columns so as to cancel out.
+the test asks whether the residuals covary. Its cost is nearly linear in the rows. Unlike KCI it
+misses a dependence whose sign changes with the given columns so as to cancel out.
 """
 
 import math
