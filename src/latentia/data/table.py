@@ -85,6 +85,11 @@ class Table:
             values=self.values[:, at],
         )
 
+    def without(self, reasons: Mapping[str, str]) -> "Table":
+        """Less these columns, which join `left_out` with their reasons."""
+        rest = self.select(name for name in self.names if name not in reasons)
+        return replace(rest, left_out={**self.left_out, **reasons})
+
     def with_column(
         self, name: str, column: NDArray[np.float64], levels: tuple[State, ...] = ()
     ) -> "Table":

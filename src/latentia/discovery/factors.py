@@ -43,8 +43,7 @@ def read_with_factors(
     scores = totals(table, model)
     for name in scores.keys() & {*asked}:
         raise InputError(f"{name!r} is no variable beside the factors: {scores[name]}.")
-    table = table.select(name for name in table.names if name not in scores)
-    table = replace(table, left_out={**table.left_out, **scores})
+    table = table.without(scores)
     knowledge = knowledge.restricted_to({*knowledge.names, OTHERS} - scores.keys())
     known = options.knowledge and over_factors(knowledge, factors)
     return with_factors(table, model), replace(options, knowledge=known, factors=model.refitted())

@@ -232,10 +232,10 @@ def read_indicators(source: Table | Covariance, declared: Collection[str] = ()) 
                 f"The categories of {listed(nominal)} have no order, and this method needs "
                 'numbers or ordered answers. Code them as numbers, or use method="polytree".'
             )
-        source = _without(source, dict.fromkeys(nominal, _UNORDERED))
+        source = source.without(dict.fromkeys(nominal, _UNORDERED))
     check_width(len(source.names))
     if isinstance(source, Table):
-        source = _without(source, _same_ranks(source))
+        source = source.without(_same_ranks(source))
     indicators = Indicators(prepare(source, test="fisher_z"))
     if not indicators.enough_rows:
         gaps = ", allowing for the missing cells" if indicators.sample.has_gaps else ""
@@ -245,11 +245,6 @@ def read_indicators(source: Table | Covariance, declared: Collection[str] = ()) 
             f"{gaps}. Add rows, or choose fewer columns with `columns`."
         )
     return replace(indicators, ordinal=_ordinal_columns(indicators.sample, declared))
-
-
-def _without(table: Table, reasons: Mapping[str, str]) -> Table:
-    rest = table.select(name for name in table.names if name not in reasons)
-    return replace(rest, left_out={**table.left_out, **reasons})
 
 
 def _same_ranks(table: Table) -> dict[str, str]:

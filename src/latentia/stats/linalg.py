@@ -43,3 +43,9 @@ def scaled_whitener(gram: Floats) -> Floats:
     """As `whitener`, for columns of very different sizes."""
     scale = 1 / np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), np.inf))[:, None]
     return whitener(gram * scale * scale.T) * scale
+
+
+def rows_with_scatter(scatter: Floats) -> Floats:
+    """R with R'R = scatter, less any negative part that rounding gave it."""
+    sizes, axes = np.linalg.eigh(scatter)
+    return (axes * np.sqrt(np.maximum(sizes, 0))).T

@@ -36,7 +36,7 @@ class JointSearch:
         best = Extreme(relaxed)
         if start is None:
             return best
-        for found in self._steps(question, relaxed, start, deadline):
+        for found in self._steps(question, start, deadline):
             best = best.with_best_of(found)
             if best.gap < -TOLERANCE:
                 # A witness below the bound shows that rounding has spoilt that bound.
@@ -46,17 +46,15 @@ class JointSearch:
         # A slight widening changes a probability slightly, but it can change a ratio at will.
         return Extreme(best.bound) if whole.programme.loosened and self._given != TRUE else best
 
-    def _steps(
-        self, question: CredalQuery, relaxed: float, start: Floats, deadline: Deadline
-    ) -> Iterator[Extreme]:
-        """Ever costlier witnesses and bounds. `start` attains `relaxed` without the products."""
+    def _steps(self, question: CredalQuery, start: Floats, deadline: Deadline) -> Iterator[Extreme]:
+        """Ever costlier witnesses and bounds. `start` is the optimum without the products."""
         whole, early = self._programme(question), deadline.share(0.5)
         programme, objective = whole.programme, whole.objective(question)
         if not programme.products:
             yield self._witness(question, whole, start)
             return
         yield self._best_known(question)[0]
-        yield from self._in_dags(question, relaxed, early)
+        yield from self._in_dags(question, early)
         for attempt in range(DESCENTS):
             joint = self._best_known(question)[1]
             near = start if attempt or joint is None else whole.point(joint)
@@ -71,9 +69,7 @@ class JointSearch:
             yield self._witness(question, whole, found)
         yield Extreme(bound)
 
-    def _in_dags(
-        self, question: CredalQuery, relaxed: float, deadline: Deadline
-    ) -> Iterator[Extreme]:
+    def _in_dags(self, question: CredalQuery, deadline: Deadline) -> Iterator[Extreme]:
         tried = set()
         for seed in range(RESTRICTIONS):
             if not deadline.left or (part := self._programme(question, seed)) in tried:

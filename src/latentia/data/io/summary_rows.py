@@ -86,19 +86,19 @@ def _at_the_ends(cells: Any, labelled: Flags, numbers: Floats) -> Flags:
 
 def _bears_out(label: str, row: Floats, cases: Floats) -> bool:
     """SE is also Sweden, SD South Dakota and Max a name, so these labels need their figures."""
-    count = np.isfinite(cases).sum(axis=0)
-    with np.errstate(all="ignore"):
-        figures = {
-            "sd": _sd(cases),
-            "se": _sd(cases) / np.sqrt(count),
-            "min": np.fmin.reduce(cases),
-            "max": np.fmax.reduce(cases),
-            "n": count,
-        }.get(label.strip().lower())
-    if figures is None:
+    statistics: dict[str, Any] = {
+        "sd": _sd,
+        "se": _se,
+        "min": np.fmin.reduce,
+        "max": np.fmax.reduce,
+        "n": _count,
+    }
+    if (name := label.strip().lower()) not in statistics:
         return True
+    with np.errstate(all="ignore"):
+        figures = statistics[name](cases)
     # Formulas for the spread differ a little.
-    slack = 0.1 * figures * label.strip().lower().startswith("s") + 0.51 * _unit(row)
+    slack = 0.1 * figures * (name in ("sd", "se")) + 0.51 * _unit(row)
     return bool(2 * (np.abs(row - figures) <= slack).sum() >= np.isfinite(row).sum() > 0)
 
 
@@ -277,13 +277,21 @@ def _surprise(figures: Floats, cases: Floats) -> float:
     return float(np.prod(np.where(high > low, odds, 1.0)))
 
 
+def _count(cases: Floats) -> Floats:
+    return np.isfinite(cases).sum(axis=0)
+
+
 def _sum(cases: Floats) -> Floats:
     return np.nansum(cases, axis=0)
 
 
 def _mean(cases: Floats) -> Floats:
-    return _sum(cases) / np.isfinite(cases).sum(axis=0)
+    return _sum(cases) / _count(cases)
 
 
 def _sd(cases: Floats) -> Floats:
-    return np.sqrt(_sum(np.square(cases - _mean(cases))) / (np.isfinite(cases).sum(axis=0) - 1))
+    return np.sqrt(_sum(np.square(cases - _mean(cases))) / (_count(cases) - 1))
+
+
+def _se(cases: Floats) -> Floats:
+    return _sd(cases) / np.sqrt(_count(cases))

@@ -17,7 +17,7 @@ from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.memory import require_memory
 from latentia.stats.bands import Bands, by_octave
 from latentia.stats.levels import level_sums
-from latentia.stats.linalg import RANK_TOLERANCE, standardised
+from latentia.stats.linalg import RANK_TOLERANCE, rows_with_scatter, standardised
 from latentia.stats.sampling import Sampling
 
 # A filter is applied, and then applied again, while two columns have this much autocorrelation.
@@ -97,13 +97,11 @@ def _summed_parts(matrix: Floats, groups: Positions) -> tuple[Floats, Positions,
     if len(sizes) == rows:
         return between, of_part, dimensions
     of_part = np.append(of_part, np.full(columns, len(dimensions)))
-    return np.vstack([between, _root(within)]), of_part, np.append(dimensions, rows - len(sizes))
-
-
-def _root(scatter: Floats) -> Floats:
-    """Rows that have this scatter."""
-    sizes, axes = np.linalg.eigh(scatter)
-    return (axes * np.sqrt(np.maximum(sizes, 0))).T
+    return (
+        np.vstack([between, rows_with_scatter(within)]),
+        of_part,
+        np.append(dimensions, rows - len(sizes)),
+    )
 
 
 def fixed_by_time(table: Table) -> list[str]:
@@ -198,4 +196,4 @@ def _expected(values: Floats, sampling: Sampling) -> tuple[Floats, Floats]:
         doubt[np.ix_(varies, varies)] = lacking * np.outer(spread[varies], spread[varies])
     elif columns > rows:
         return np.nan_to_num(centre) + completed / roots, np.empty((0, columns))
-    return np.nan_to_num(centre) + completed / roots, _root(doubt)
+    return np.nan_to_num(centre) + completed / roots, rows_with_scatter(doubt)

@@ -107,16 +107,20 @@ def of_responses(moments: Moments, table: Table) -> Moments:
 
 
 def _of_plain_rows(source: Table, curved: bool) -> Moments:
-    if not source.missing.any() and max(map(len, source.levels)) > MAX_DENSE_LEVELS:
+    if source.missing.any():
+        return _around_gaps(source, curved)
+    if max(map(len, source.levels)) > MAX_DENSE_LEVELS:
         return _with_sparse_indicators(source, curved)
-    if curved and not source.missing.any():
+    if curved:
         return _of_curves(source)
-    design = encode(source, curved)
-    if not source.missing.any():
-        return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
+    design = encode(source)
+    return Moments(_to_correlation(_scatter(design.matrix)), design.starts, source.rows)
+
+
+def _around_gaps(source: Table, curved: bool) -> Moments:
     from latentia.data.moments.em import em_covariance
 
-    shares = 1 - source.missing / source.rows
+    design, shares = encode(source, curved), 1 - source.missing / source.rows
     return Moments(
         _to_correlation(em_covariance(design.matrix)),
         design.starts,

@@ -9,7 +9,7 @@ from latentia.runtime.arrays import Flags, Floats, Positions
 from latentia.runtime.compiled import compiled
 from latentia.runtime.executor import stop_if_abandoned
 from latentia.runtime.progress import Task
-from latentia.stats.linalg import standardised
+from latentia.stats.linalg import rows_with_scatter, standardised
 
 MAX_ROUNDS = 200
 # Keeps the precision matrix finite, yet lies below what the audit takes for an exact relation.
@@ -51,9 +51,8 @@ def em_completion(matrix: Floats) -> tuple[Floats, Floats]:
     values[order] = whole.values
     values -= mean
     # Beside an exact relation, rounding in the inverses would leave it no covariance.
-    variances, directions = np.linalg.eigh(doubt + doubt.T)
-    root = directions * np.sqrt(np.maximum(variances, 0) / 2)
-    return values, root @ root.T
+    root = rows_with_scatter((doubt + doubt.T) / 2)
+    return values, root.T @ root
 
 
 @dataclass

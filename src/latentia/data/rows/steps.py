@@ -91,8 +91,7 @@ class Steps:
         if len(reasons) == len(self.table.names):
             why = listed((f"{name} ({reason})" for name, reason in reasons.items()), most=4)
             raise InputError(f"No column is left that moves freely over time: {why}.")
-        rest = self.table.select(name for name in self.table.names if name not in reasons)
-        return replace(self, table=replace(rest, left_out={**rest.left_out, **reasons}))
+        return replace(self, table=self.table.without(reasons))
 
     def levelled(self) -> "Steps":
         """Numbers without their trend, and without the columns that leaves nothing of."""

@@ -121,18 +121,17 @@ class Past:
             "memory of effect": self._with_past([(b, b, {lagged(b, 1)}) for _, b in arrows]),
         }
         sizes, pooled = self._sizes(), defaultdict[frozenset[str], float](float)
+        linked = defaultdict[str, set[str]](set)
         for (a, b), size in sizes.items():
-            pooled[frozenset((split(a)[0], b))] += size
-
-        def shared(one: str, other: str) -> bool:
-            near = ({end for pair in pooled if own in pair for end in pair} for own in (one, other))
-            return len(set.intersection(*near)) > 2
-
+            source = split(a)[0]
+            pooled[frozenset((source, b))] += size
+            linked[source].add(b)
+            linked[b].add(source)
         heads = [chances.marks[arrow] for arrow in self.arrows]
         return {name: np.log(np.maximum(each, _NOISE)) for name, each in ties.items()} | {
             "strength": np.array([sizes[a, b] for a, b in arrows]),
             "other links": np.array([pooled[frozenset((s, b))] - sizes[a, b] for a, s, b in ends]),
-            "third series": np.array([shared(source, b) for _, source, b in ends], float),
+            "third series": np.array([bool(linked[s] & linked[b]) for _, s, b in ends], float),
             "links of cause": np.log([len(into[source]) + 1 for source in sources]),
             "same step": np.array([a == source for a, source, _ in ends], float),
             "rows": np.full(len(ends), np.log(min(self._sample.effective_rows, _MOST_ROWS))),
